@@ -1,0 +1,71 @@
+//! Durations as people type and read them.
+
+use std::time::Duration;
+
+const UNITS: [(&str, f64); 6] =
+    [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86_400.0), ("w", 604_800.0)];
+
+/// Far beyond any real limit, and small enough that sums of durations cannot overflow.
+const LONGEST: f64 = 1e10;
+
+/// Reads `500ms`, `30s`, `1h30m`, `2d` or bare seconds.
+pub fn parse(text: &str) -> Result<Duration, String> {
+    seconds(&text.trim().to_ascii_lowercase())
+        .filter(|seconds| (0.0..=LONGEST).contains(seconds))
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| format!("`{text}` is not a duration; write one like 500ms, 30s, 5m or 1h"))
+}
+
+fn seconds(mut text: &str) -> Option<f64> {
+    if let Ok(bare) = text.parse() {
+        return Some(bare);
+    }
+    let mut total = None;
+    while !text.is_empty() {
+        let (number, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let rest = rest.trim_start();
+        let (unit, scale) = UNITS.iter().find(|(unit, _)| rest.starts_with(unit))?;
+        *total.get_or_insert(0.0) += number.parse::<f64>().ok()? * scale;
+        text = rest[unit.len()..].trim_start();
+    }
+    total
+}
+
+/// Writes seconds in the unit that suits them: `4ms`, `1.82s`, `2m05s`, `1h03m`.
+pub fn show(seconds: f64) -> String {
+    let whole = seconds.round() as u64;
+    match seconds {
+        ..0.9995 => format!("{:.0}ms", seconds * 1000.0),
+        ..9.995 => format!("{seconds:.2}s"),
+        ..59.95 => format!("{seconds:.1}s"),
+        ..3599.5 => format!("{}m{:02}s", whole / 60, whole % 60),
+        _ => format!("{}h{:02}m", whole / 3600, whole % 3600 / 60),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_what_people_type() {
+        let table = [("500ms", 500), ("30s", 30_000), ("1h30m", 5_400_000), ("1.5", 1500), (" 2 S ", 2000)];
+        for (text, millis) in table {
+            assert_eq!(parse(text), Ok(Duration::from_millis(millis)), "{text}");
+        }
+        assert_eq!(parse("1w1d"), Ok(Duration::from_secs(8 * 86_400)));
+    }
+
+    #[test]
+    fn refuses_the_rest() {
+        for text in ["", "s", "-1", "5x", "1m30", "nan", "inf", "1e300", "1..2s"] {
+            assert!(parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn shows_a_fitting_unit() {
+        let shown = [0.004, 0.9999, 1.82, 12.34, 125.0, 3780.0].map(show);
+        assert_eq!(shown, ["4ms", "1.00s", "1.82s", "12.3s", "2m05s", "1h03m"]);
+    }
+}

@@ -1,0 +1,70 @@
+//! The one stream that feeds the terminal, the store and every report.
+
+use crate::{RunEnd, RunFacts, TestKey, TestResult};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    #[default]
+    Info,
+    Warning,
+    Error,
+}
+
+/// One fact about a run. Only `Activity` and `Note` can come before `RunStart`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    /// What muster is busy with before the tests start, for a spinner.
+    Activity {
+        text: String,
+    },
+    RunStart(RunFacts),
+    /// The total changes by so many: subtests appeared, or a group held fewer than expected.
+    Found {
+        count: i64,
+    },
+    TestStart {
+        #[serde(flatten)]
+        key: TestKey,
+        slot: u32,
+        /// The id's parts where a name holds `::` itself; empty otherwise.
+        path: Vec<String>,
+        file: Option<Arc<str>>,
+    },
+    /// A later result for the same test replaces the earlier one, as when its teardown fails late.
+    TestEnd(TestResult),
+    /// A failed try that `--retries` repeats. It counts for nothing.
+    Retry(TestResult),
+    /// The slot is done with the files and suites that it was in.
+    SlotIdle {
+        slot: u32,
+    },
+    /// Output as it happens, under `--no-capture`.
+    Output {
+        stderr: bool,
+        text: String,
+    },
+    /// Something to tell the user that is no result, such as a coverage table.
+    Note {
+        level: Level,
+        text: String,
+    },
+    RunEnd(RunEnd),
+}
+
+impl Event {
+    pub fn info(text: impl Into<String>) -> Self {
+        Self::Note { level: Level::Info, text: text.into() }
+    }
+
+    pub fn warning(text: impl Into<String>) -> Self {
+        Self::Note { level: Level::Warning, text: text.into() }
+    }
+
+    pub fn error(text: impl Into<String>) -> Self {
+        Self::Note { level: Level::Error, text: text.into() }
+    }
+}

@@ -1,0 +1,24 @@
+//! The words that every other crate shares: tests, results, events, batches, the worker protocol and
+//! the verdict. This crate does no I/O and knows no language.
+
+pub mod duration;
+pub mod id;
+pub mod protocol;
+
+mod batch;
+mod event;
+mod history;
+mod ledger;
+mod refusal;
+mod result;
+mod run;
+mod test;
+
+pub use batch::{Batch, Executor, Item, Seat};
+pub use event::{Event, Level};
+pub use history::{History, Past};
+pub use ledger::{Counts, Ledger};
+pub use refusal::{Refusal, exit};
+pub use result::{Kind, Location, Outcome, Status, TestResult};
+pub use run::{Run, RunEnd, RunFacts, RunRef, RunState};
+pub use test::{Cohesion, SuiteKey, Test, TestKey, Traits};
