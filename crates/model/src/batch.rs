@@ -1,5 +1,6 @@
 //! Work as plain data, and what turns it into events.
 
+use crate::mutation::Switch;
 use crate::{Event, SuiteKey, Test};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -46,6 +47,8 @@ pub struct Batch {
     pub fail_fast: bool,
     /// Counts from 1.
     pub attempt: u32,
+    /// Set where the suite runs instrumented code.
+    pub switch: Option<Switch>,
 }
 
 impl Batch {
@@ -59,6 +62,7 @@ impl Batch {
             fresh: false,
             fail_fast: false,
             attempt: 1,
+            switch: None,
         }
     }
 }

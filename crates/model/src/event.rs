@@ -1,5 +1,6 @@
 //! The one stream that feeds the terminal, the store and every report.
 
+use crate::mutation::Reach;
 use crate::{RunEnd, RunFacts, TestKey, TestResult};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -52,6 +53,10 @@ pub enum Event {
         level: Level,
         text: String,
     },
+    /// Only in a batch that records what its tests reach.
+    Reached(Reach),
+    /// Only in a batch with a mutant on: it passed its hit limit or its step limit.
+    Runaway,
     RunEnd(RunEnd),
 }
 

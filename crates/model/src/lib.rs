@@ -3,6 +3,7 @@
 
 pub mod duration;
 pub mod id;
+pub mod mutation;
 pub mod protocol;
 
 mod batch;

@@ -1,5 +1,6 @@
 //! The messages between muster and a worker: one JSON object a line. `docs/protocol.md` is the manual.
 
+use crate::mutation::{Reach, Switch};
 use crate::{Batch, Level, Outcome, Test};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -33,6 +34,8 @@ pub struct Order {
     pub next: Option<Arc<str>>,
     pub ordered: bool,
     pub fail_fast: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub switch: Option<Switch>,
 }
 
 impl From<&Batch> for Order {
@@ -43,6 +46,7 @@ impl From<&Batch> for Order {
             next: batch.next.clone(),
             ordered: batch.ordered,
             fail_fast: batch.fail_fast,
+            switch: batch.switch,
         }
     }
 }
@@ -80,6 +84,9 @@ pub enum Message {
         level: Level,
         text: String,
     },
+    Reached(Reach),
+    /// The mutant passed its hit limit or its step limit. The worker may fail the test, or just exit.
+    Runaway,
     /// The request has been answered. With `retire`, the worker takes no more tests: it is asked to
     /// stop, and what it has not reported goes to a fresh one.
     Done {

@@ -117,7 +117,7 @@ impl Outcome {
     /// Stdout, then stderr.
     pub fn output(&self) -> String {
         let joined = self.stdout.is_empty() || self.stderr.is_empty() || self.stdout.ends_with('\n');
-        [&self.stdout, if joined { "" } else { "\n" }, &self.stderr].concat()
+        [self.stdout.as_str(), if joined { "" } else { "\n" }, &self.stderr].concat()
     }
 }
 
