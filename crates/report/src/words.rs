@@ -1,0 +1,118 @@
+//! The phrases that the terminal and every document share.
+
+use crate::clean;
+use muster_model::{Counts, Location, RunEnd, RunState, Status, TestKey, TestResult, exit};
+
+/// The order in which statuses are listed: the most urgent first.
+pub const URGENCY: [Status; 6] =
+    [Status::Failed, Status::NotRun, Status::Flaky, Status::Passed, Status::Skipped, Status::Xfail];
+
+pub fn status(status: Status) -> &'static str {
+    match status {
+        Status::NotRun => "not run",
+        _ => status.name(),
+    }
+}
+
+/// `1 test`, `2 tests`.
+pub fn plural(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Each status that occurs, with its count.
+pub fn tally(counts: Counts) -> impl Iterator<Item = (Status, u64)> {
+    URGENCY.into_iter().map(move |status| (status, counts.of(status))).filter(|&(_, count)| count > 0)
+}
+
+/// A run's outcome in a word or two, and the status whose colour suits it.
+pub fn verdict(end: &RunEnd) -> (&'static str, Status) {
+    match (end.state, end.exit_code) {
+        (RunState::Running, _) => ("Running", Status::Skipped),
+        (RunState::Interrupted, _) => ("Interrupted", Status::NotRun),
+        (_, Some(exit::PASSED)) => ("Passed", Status::Passed),
+        (_, Some(exit::NO_TESTS)) => ("No tests", Status::NotRun),
+        _ => ("Failed", Status::Failed),
+    }
+}
+
+/// A test's id, made safe. An entry for a whole suite has none, so its project stands in.
+pub fn title(key: &TestKey) -> std::borrow::Cow<'_, str> {
+    clean::name(if key.id.is_empty() { &key.suite.project } else { &key.id })
+}
+
+/// `file:line:column`, made safe.
+pub fn place(location: &Location) -> String {
+    let column = location.column.map(|column| format!(":{column}")).unwrap_or_default();
+    format!("{}:{}{column}", clean::name(&location.file), location.line)
+}
+
+/// The line of a message that best tells one failure from another.
+pub fn cause(result: &TestResult) -> String {
+    let message = clean::log(&result.outcome.message);
+    // Python's traces end with the error, pytest marks it with `E`, and Rust puts it below the place.
+    let lines = || message.lines();
+    let pytest = || lines().find_map(|line| line.strip_prefix("E  "));
+    let traceback = || {
+        let mut trace = lines().skip_while(|line| !line.starts_with("Traceback (most recent")).skip(1);
+        trace.find(|line| line.starts_with(|c: char| c.is_alphabetic()))
+    };
+    let panic = || lines().skip_while(|line| !(line.contains(" panicked at ") && line.ends_with(':'))).nth(1);
+    clean::first_line(pytest().or_else(traceback).or_else(panic).unwrap_or(&message))
+}
+
+/// Words as a shell would take them back.
+pub fn command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    let line = shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default();
+    clean::name(&line).into_owned()
+}
+
+/// The command that runs one test again, unless its result came from outside muster.
+pub fn rerun(result: &TestResult, prefix: &[String], runner_args: &[String]) -> Option<String> {
+    use muster_model::Kind::{Build, Typecheck};
+    let (id, runner) = (&*result.key.id, &*result.key.suite.runner);
+    let mut words: Vec<&str> = prefix.iter().map(String::as_str).collect();
+    match runner {
+        "load" => return None,
+        // Scripts run with no settings too, and then only this flag finds them.
+        "script" if !words.contains(&"--runner") => words.extend(["--runner", runner]),
+        _ => {}
+    }
+    let typeable = !id.is_empty() && !id.starts_with('-') && clean::name(id) == id;
+    let listed = !matches!(result.outcome.kind, Some(Build | Typecheck));
+    words.push(if typeable && listed { id } else { "--failing" });
+    if !runner_args.is_empty() {
+        words.push("--");
+        words.extend(runner_args.iter().map(String::as_str));
+    }
+    Some(command(words))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::failure;
+
+    #[test]
+    fn a_rerun_command_gives_the_shell_the_very_id() {
+        let prefix = ["muster".to_owned()];
+        let id = "a.js::it's $(rm x) `y` \"z\" *";
+        let line = rerun(&failure(id, ""), &prefix, &["-k".into(), "a b".into()]).unwrap();
+        assert_eq!(shlex::split(&line).unwrap(), ["muster", id, "--", "-k", "a b"]);
+        for id in ["a\nb", "-j", ""] {
+            assert_eq!(rerun(&failure(id, ""), &prefix, &[]).unwrap(), "muster --failing");
+        }
+    }
+
+    #[test]
+    fn the_cause_is_the_error_not_the_trace() {
+        let table = [
+            ("\nError: no\n    at x", "Error: no"),
+            ("def test():\n>   assert a\nE   assert 1 == 2\nE    + where", "assert 1 == 2"),
+            ("Traceback (most recent call last):\n  File \"a\"\n    x\nKeyError: 'k'\nmore", "KeyError: 'k'"),
+            ("thread 'a' panicked at src/lib.rs:1:2:\nboom\nnote: run", "boom"),
+        ];
+        for (message, expected) in table {
+            assert_eq!(cause(&failure("t", message)), expected);
+        }
+    }
+}
