@@ -1,6 +1,7 @@
 //! All parsing of users' code: transpiling, imports, mutants and instrumenting. It takes text and gives
 //! text: it never runs code, and never writes a file.
 
+pub mod javascript;
 pub mod mutation;
 pub mod tree;
 

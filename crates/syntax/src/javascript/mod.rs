@@ -1,0 +1,36 @@
+//! JavaScript and TypeScript, on oxc.
+
+mod commonjs;
+mod error;
+mod outline;
+mod resolve;
+mod transpile;
+
+pub use error::SourceError;
+pub use outline::{Outline, Reexport, outline};
+pub use resolve::{Resolver, SOURCE_EXTENSIONS, TsConfig, needs_transpiling};
+pub use transpile::{Format, Jsx, Options, Transpiled, transpile};
+
+use camino::Utf8Path;
+use oxc::allocator::Allocator;
+use oxc::parser::{ParseOptions, Parser, ParserReturn};
+use oxc::span::SourceType;
+
+/// Parses a file in the dialect that its extension names.
+pub(crate) fn parse<'a>(
+    allocator: &'a Allocator,
+    path: &Utf8Path,
+    source: &'a str,
+) -> Result<ParserReturn<'a>, SourceError> {
+    let mut dialect = SourceType::from_path(path).unwrap_or(SourceType::unambiguous());
+    if dialect.is_javascript() {
+        dialect = dialect.with_jsx(true);
+    }
+    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+    let attempt = |dialect| {
+        let parsed = Parser::new(allocator, source, dialect).with_options(options).parse();
+        SourceError::check(path, source, &parsed.diagnostics).map(|()| parsed)
+    };
+    // Top-level `await` in a file with no import or export parses only as a module.
+    attempt(dialect).or_else(|error| attempt(dialect.with_module(true)).map_err(|_| error))
+}
