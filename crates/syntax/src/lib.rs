@@ -9,7 +9,7 @@ use muster_model::mutation::Lines;
 use mutation::Language;
 
 /// The languages that can be mutated.
-pub const LANGUAGES: &[&dyn Language] = &[];
+pub const LANGUAGES: &[&dyn Language] = &[&javascript::mutate::JavaScript];
 
 /// The language of a file, by its extension.
 pub fn language_of(path: &str) -> Option<&'static dyn Language> {

@@ -1,5 +1,7 @@
 //! JavaScript and TypeScript, on oxc.
 
+pub mod mutate;
+
 mod commonjs;
 mod error;
 mod outline;

@@ -39,6 +39,11 @@ pub trait Language: Sync {
     /// `path` is relative to the file's project. Files that a runner lists tests in are set aside anyway.
     fn role(&self, path: &str, source: &str) -> Role;
 
+    /// Paths in the project which, if one exists, show that this file is a build's output.
+    fn origins(&self, _path: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether code can call a file of its project without naming it, as within a Go package.
     fn links_whole_projects(&self) -> bool {
         false

@@ -1,0 +1,17 @@
+/** @type {((mutant: number) => boolean) | undefined} */
+var musterSwitch$;
+/** @param {number} mutant */
+function musterOn$(mutant) {
+  if (!musterSwitch$) {
+    // Names are spelled out at run time, so that bundlers and the file's own variables leave them alone.
+    const host = /** @type {any} */ (globalThis)["pro".concat("cess")];
+    musterSwitch$ =
+      host[Symbol.for("muster.switch")] ||
+      (host.getBuiltinModule ? host.getBuiltinModule("module") : host.mainModule.constructor).createRequire("/")("RUNTIME").isOn;
+  }
+  return /** @type {(mutant: number) => boolean} */ (musterSwitch$)(mutant);
+}
+/** @template T @param {T} value */
+function musterValue$(value) {
+  return value;
+}
