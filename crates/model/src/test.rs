@@ -16,6 +16,11 @@ impl SuiteKey {
         Self { project: project.into(), runner: runner.into() }
     }
 
+    /// The id of the entry for a failure of the suite as a whole.
+    pub fn label(&self) -> Arc<str> {
+        format!("{}::{}", self.project, self.runner).into()
+    }
+
     pub fn test(&self, id: impl Into<Arc<str>>) -> TestKey {
         TestKey { id: id.into(), suite: self.clone() }
     }
