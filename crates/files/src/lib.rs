@@ -1,1 +1,15 @@
+//! The user's files as muster sees them: the tree, git, content digests and the cache.
+//!
+//! This crate writes only below `.muster/`, to scratch folders, and to files that it is told to write.
 
+pub mod git;
+
+mod cache;
+mod digest;
+mod stamps;
+mod tree;
+
+pub use cache::{Cache, write_atomically};
+pub use digest::{Digest, Key};
+pub use stamps::Stamps;
+pub use tree::{Tree, is_within, join, relative};

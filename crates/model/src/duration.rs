@@ -31,6 +31,35 @@ fn seconds(mut text: &str) -> Option<f64> {
     total
 }
 
+/// A time limit as a setting gives it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Limit {
+    #[default]
+    Off,
+    /// Worked out from history.
+    Auto,
+    After(Duration),
+}
+
+impl Limit {
+    /// The limit where history has no say.
+    pub fn fixed(self) -> Option<Duration> {
+        if let Self::After(limit) = self { Some(limit) } else { None }
+    }
+}
+
+impl std::str::FromStr for Limit {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Ok(match text.trim().to_ascii_lowercase().as_str() {
+            "auto" => Self::Auto,
+            "disabled" | "off" | "none" => Self::Off,
+            _ => Some(parse(text)?).filter(|limit| !limit.is_zero()).map_or(Self::Off, Self::After),
+        })
+    }
+}
+
 /// Writes seconds in the unit that suits them: `4ms`, `1.82s`, `2m05s`, `1h03m`.
 pub fn show(seconds: f64) -> String {
     let whole = seconds.round() as u64;
@@ -61,6 +90,13 @@ mod tests {
         for text in ["", "s", "-1", "5x", "1m30", "nan", "inf", "1e300", "1..2s"] {
             assert!(parse(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_limit_can_be_off_or_automatic() {
+        let limits = ["Auto", "disabled", "0", "2s"].map(|text| text.parse::<Limit>().unwrap());
+        assert_eq!(limits, [Limit::Auto, Limit::Off, Limit::Off, Limit::After(Duration::from_secs(2))]);
+        assert_eq!(limits.map(Limit::fixed), [None, None, None, Some(Duration::from_secs(2))]);
     }
 
     #[test]

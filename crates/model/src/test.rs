@@ -86,6 +86,9 @@ pub struct Traits {
     pub cohesion: Cohesion,
     /// The fixed price of a batch, such as starting a process. Batches are cut to dwarf it.
     pub batch_cost: Duration,
+    /// Whether a worker keeps fixtures up between the batches of a unit, and so must be told of the next
+    /// test. That test can then go to no other worker.
+    pub lookahead: bool,
     /// Whether a batch may hold several units.
     pub packs: bool,
     /// Workers per core that may run while tests wait rather than compute, unless `-j` is given.
@@ -103,6 +106,7 @@ impl Default for Traits {
         Self {
             cohesion: Cohesion::default(),
             batch_cost: Duration::ZERO,
+            lookahead: true,
             packs: false,
             overlap: 1,
             diagnose: false,

@@ -1,1 +1,16 @@
+//! What muster knows about each test framework: a folder per runner, with its shim.
+//!
+//! A runner finds its projects, lists their tests and starts workers. It never decides what runs or when,
+//! prints nothing, and starts processes only through the supervisor.
 
+mod context;
+mod detect;
+mod registry;
+mod runner;
+mod unclaimed;
+mod workspace;
+
+pub use context::Context;
+pub use registry::find;
+pub use runner::{Found, Listing, Query, Runner, Suite};
+pub use workspace::{Project, Workspace};

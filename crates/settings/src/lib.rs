@@ -1,1 +1,22 @@
+//! `muster.toml`: read, checked and merged with snippets and the command line.
+//!
+//! Every complaint about a config file names its line. This crate runs nothing and writes nothing.
 
+mod document;
+mod layers;
+mod mutate;
+mod read;
+mod root;
+mod scripts;
+mod test;
+mod values;
+
+pub use document::{Document, Override, ProjectEntry, RunnerEntry};
+pub use layers::{Layer, Settings};
+pub use mutate::MutateSettings;
+pub use read::{FILE, located};
+pub use root::find_root;
+pub use scripts::ScriptSettings;
+pub use test::TestSettings;
+pub use toml::{Table, Value};
+pub use values::{Globs, Parsed};

@@ -77,7 +77,8 @@ pub(crate) struct Tap {
 impl Tap {
     /// Takes in bytes, and shows `echo` those that are no marker.
     pub fn feed(&mut self, bytes: &[u8], mark: &[u8], echo: &mut dyn FnMut(&[u8])) {
-        let joined = (!self.undecided.is_empty()).then(|| [&std::mem::take(&mut self.undecided), bytes].concat());
+        let joined =
+            (!self.undecided.is_empty()).then(|| [&std::mem::take(&mut self.undecided), bytes].concat());
         let mut rest = joined.as_deref().unwrap_or(bytes);
         while !rest.is_empty() {
             let (text, marker) = rest.split_at(find_marker(rest, mark).unwrap_or(rest.len()));
@@ -87,7 +88,8 @@ impl Tap {
                 self.undecided = marker.to_vec();
                 return;
             };
-            match str::from_utf8(&marker[mark.len()..]).ok().and_then(|hex| u32::from_str_radix(hex, 16).ok()) {
+            match str::from_utf8(&marker[mark.len()..]).ok().and_then(|hex| u32::from_str_radix(hex, 16).ok())
+            {
                 Some(number) => self.closed.push_back((number, std::mem::take(&mut self.open))),
                 // A test printed its environment.
                 None => self.open.push(&marker[mark.len()..]),
@@ -104,7 +106,9 @@ impl Tap {
     pub fn take(&mut self, marker: Option<u32>) -> String {
         let marker = marker.filter(|&marker| self.has_passed(marker));
         let mut taken = Capture::default();
-        while let Some((_, piece)) = self.closed.pop_front_if(|(number, _)| marker.is_none_or(|m| *number <= m)) {
+        while let Some((_, piece)) =
+            self.closed.pop_front_if(|(number, _)| marker.is_none_or(|m| *number <= m))
+        {
             taken.append(piece);
         }
         if marker.is_none() {

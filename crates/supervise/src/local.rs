@@ -58,7 +58,8 @@ impl<'a> LocalExecutor<'a> {
     fn stop(&self, slot: u32, mut warm: Warm, sink: &mut dyn FnMut(Event)) {
         let nothing = Batch::new(warm.suite, Vec::new());
         let mut monitor = Monitor::new(&self.supervisor, &nothing, slot, sink);
-        (monitor.suspect, monitor.limit) = (warm.last, warm.limit);
+        monitor.entered.extend(warm.last);
+        monitor.limit = warm.limit;
         if let Err(halt) = warm.worker.stop(&mut monitor) {
             monitor.blame(&halt);
         }

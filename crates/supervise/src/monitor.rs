@@ -51,8 +51,8 @@ pub struct Monitor<'a> {
     pub(crate) progress: Progress<'a>,
     running: Vec<Running>,
     taps: [Tap; 2],
-    /// What a fault outside any test is blamed on: the group that was entered, or the last file.
-    pub(crate) suspect: Option<Arc<str>>,
+    /// What a fault outside any test is blamed on: the last of the groups that are being run.
+    pub(crate) entered: Vec<Arc<str>>,
     /// The limit for entries that no item asked for, and the base of the one for work outside tests.
     pub(crate) limit: Option<Duration>,
     pub(crate) failed: bool,
@@ -63,7 +63,12 @@ pub struct Monitor<'a> {
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(supervisor: &'a Supervisor, batch: &'a Batch, slot: u32, sink: &'a mut dyn FnMut(Event)) -> Self {
+    pub fn new(
+        supervisor: &'a Supervisor,
+        batch: &'a Batch,
+        slot: u32,
+        sink: &'a mut dyn FnMut(Event),
+    ) -> Self {
         let now = clock::now();
         Self {
             supervisor,
@@ -73,7 +78,7 @@ impl<'a> Monitor<'a> {
             progress: Progress::new(batch),
             running: Vec::new(),
             taps: Default::default(),
-            suspect: None,
+            entered: Vec::new(),
             limit: batch.items.iter().filter_map(|item| item.timeout).max(),
             failed: false,
             last_message: now,
@@ -107,10 +112,12 @@ impl<'a> Monitor<'a> {
             Message::Start { id, path } => self.begin(id, path),
             Message::End(end) => self.end(end),
             Message::Pause { id } => self.pause(&id),
-            Message::Enter { id } => self.suspect = Some(id),
+            Message::Enter { id } => self.entered.push(id),
             Message::Leave { id } => self.leave(&id),
             Message::Wait => self.waiting = true,
             Message::Note { level, text } => self.emit(Event::Note { level, text: cap(text) }),
+            Message::Reached(reach) => self.emit(Event::Reached(reach)),
+            Message::Runaway => self.emit(Event::Runaway),
             Message::Test(_) | Message::Done { .. } => {}
         }
     }
@@ -139,7 +146,14 @@ impl<'a> Monitor<'a> {
         self.emit(Event::TestStart { key, slot: self.slot, path, file });
         let limit = item.map_or(self.limit, |item| item.timeout);
         let stdout = Capture::default();
-        self.running.push(Running { id, started: now, resumed: Some(now), spent: Duration::ZERO, limit, stdout });
+        self.running.push(Running {
+            id,
+            started: now,
+            resumed: Some(now),
+            spent: Duration::ZERO,
+            limit,
+            stdout,
+        });
     }
 
     pub fn pause(&mut self, id: &str) {
@@ -152,7 +166,7 @@ impl<'a> Monitor<'a> {
 
     /// Says that all that was asked for at or below `id` has been reported.
     pub fn leave(&mut self, id: &str) {
-        self.suspect.take_if(|suspect| id::covers(id, suspect));
+        self.entered.retain(|group| !id::covers(id, group));
         let change = self.progress.leave(id);
         self.adjust(change);
     }
@@ -162,10 +176,12 @@ impl<'a> Monitor<'a> {
         self.heard();
         let End { id, mut outcome, duration, mark } = end;
         let now = self.last_message;
-        let running = self.running.iter().rposition(|running| running.id == id).map(|at| self.running.remove(at));
+        let running =
+            self.running.iter().rposition(|running| running.id == id).map(|at| self.running.remove(at));
         let elapsed = running.as_ref().map(|running| running.elapsed(now).as_secs_f64());
         let started = running.as_ref().map_or(now, |running| running.started);
-        let (id, own) = running.map_or((id, String::new()), |running| (running.id, running.stdout.into_text()));
+        let (id, own) =
+            running.map_or((id, String::new()), |running| (running.id, running.stdout.into_text()));
         let [stdout, stderr] = &mut self.taps;
         outcome.stdout = [cap(outcome.stdout), own, stdout.take(mark)].concat();
         outcome.stderr = cap(outcome.stderr) + &stderr.take(mark);
@@ -235,7 +251,11 @@ impl<'a> Monitor<'a> {
     }
 
     /// Waits for one thing to happen, and ends the process when a limit passes or the job stops.
-    pub(crate) fn pump(&mut self, process: &mut Process, mut stdout: Option<&mut Vec<u8>>) -> Result<(), Halt> {
+    pub(crate) fn pump(
+        &mut self,
+        process: &mut Process,
+        mut stdout: Option<&mut Vec<u8>>,
+    ) -> Result<(), Halt> {
         let (supervisor, mark) = (self.supervisor, process.mark.clone());
         let next = self.next_overrun();
         let deadline = next.as_ref().map(|(deadline, _)| *deadline);
@@ -252,7 +272,8 @@ impl<'a> Monitor<'a> {
         if printed {
             self.last_output = clock::now();
         }
-        let reprieved = |overrun: &Overrun| process.inbox.len() > inbox || matches!(overrun, Overrun::Silence(_));
+        let reprieved =
+            |overrun: &Overrun| process.inbox.len() > inbox || matches!(overrun, Overrun::Silence(_));
         let (signal, halt) = match (sign, next) {
             (Sign::Exit(status), _) => return Err(Halt::Exited(status)),
             (Sign::Alarm, _) => (Signal::INT, Halt::Stopped(supervisor.stopped().unwrap_or(Stop::Needless))),
@@ -268,7 +289,11 @@ impl<'a> Monitor<'a> {
     }
 
     /// Waits for a process that has said all it had to. None means that it was still there at the deadline.
-    pub(crate) fn await_exit(&mut self, process: &mut Process, deadline: Duration) -> Result<Option<ExitStatus>, Halt> {
+    pub(crate) fn await_exit(
+        &mut self,
+        process: &mut Process,
+        deadline: Duration,
+    ) -> Result<Option<ExitStatus>, Halt> {
         let (supervisor, mark) = (self.supervisor, process.mark.clone());
         while clock::now() < deadline {
             let keep = &mut |stream, bytes: &[u8]| self.keep(stream, bytes, &mark);
@@ -287,9 +312,9 @@ impl<'a> Monitor<'a> {
             return None;
         }
         let tests = self.running.iter().filter_map(|test| Some((test.deadline()?, test)));
-        let test = tests.min_by_key(|&(deadline, _)| deadline).and_then(|(deadline, test)| {
-            Some((deadline, Overrun::Test(test.id.clone(), test.limit?)))
-        });
+        let test = tests
+            .min_by_key(|&(deadline, _)| deadline)
+            .and_then(|(deadline, test)| Some((deadline, Overrun::Test(test.id.clone(), test.limit?))));
         let loading = self.limit.filter(|_| !self.is_testing()).map(|limit| limit + LOADING);
         let loading = loading.map(|limit| (self.last_message + limit, Overrun::Loading(limit)));
         let active = self.last_message.max(self.last_output);
@@ -313,17 +338,21 @@ impl<'a> Monitor<'a> {
                 Outcome::failed(Kind::Timeout, format!("timed out after {} outside any test", show(limit)))
             }
             (Halt::Timeout, None) => Outcome::failed(Kind::Timeout, "timed out"),
-            (Halt::Stopped(Stop::Overdue(limit)), _) => {
-                Outcome::failed(Kind::Timeout, format!("timed out: the run passed its limit of {}", show(*limit)))
-            }
+            (Halt::Stopped(Stop::Overdue(limit)), _) => Outcome::failed(
+                Kind::Timeout,
+                format!("timed out: the run passed its limit of {}", show(*limit)),
+            ),
             (Halt::Stopped(_), _) => Outcome::not_run("the run was stopped"),
-            (Halt::Exited(status), _) => {
-                Outcome::failed(Kind::Crash, format!("the test process {} before it was done", describe(*status)))
-            }
+            (Halt::Exited(status), _) => Outcome::failed(
+                Kind::Crash,
+                format!("the test process {} before it was done", describe(*status)),
+            ),
             (Halt::Broken(reason), _) => Outcome::failed(Kind::Crash, reason.clone()),
         };
         let guilty = |test: &&Running| match &culprit {
-            Some(culprit) => id::covers(&test.id, culprit) || (test.resumed.is_some() && id::covers(culprit, &test.id)),
+            Some(culprit) => {
+                id::covers(&test.id, culprit) || (test.resumed.is_some() && id::covers(culprit, &test.id))
+            }
             None => test.resumed.is_some(),
         };
         let mut blamed: Vec<_> = self.running.iter().filter(guilty).map(|test| test.id.clone()).collect();
@@ -331,7 +360,8 @@ impl<'a> Monitor<'a> {
             blamed.push(self.scapegoat());
         }
         // A test cannot be run again without its parent.
-        let below = |test: &&Running| !blamed.contains(&test.id) && blamed.iter().any(|b| id::covers(b, &test.id));
+        let below =
+            |test: &&Running| !blamed.contains(&test.id) && blamed.iter().any(|b| id::covers(b, &test.id));
         let orphans: Vec<_> = self.running.iter().filter(below).map(|test| test.id.clone()).collect();
         for id in blamed.iter().rev() {
             self.end(End::new(id.clone(), outcome.clone()));
@@ -340,13 +370,17 @@ impl<'a> Monitor<'a> {
             self.end(End::new(id, Outcome::not_run("its parent did not finish")));
         }
         self.running.clear();
-        self.suspect = None;
+        self.entered.clear();
     }
 
     /// The entry for a fault outside any test. It is never a test that has yet to run.
     fn scapegoat(&self) -> Arc<str> {
         let next = self.progress.pending().next().or(self.batch.items.last());
-        self.suspect.clone().or_else(|| next.map(enclosing)).unwrap_or_else(|| self.batch.suite.label())
+        self.entered
+            .last()
+            .cloned()
+            .or_else(|| next.map(enclosing))
+            .unwrap_or_else(|| self.batch.suite.label())
     }
 
     /// Reports the pending items that `which` picks as not run.

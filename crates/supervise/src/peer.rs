@@ -116,7 +116,8 @@ impl Peer {
     ) -> Answer {
         let (mut tests, mut events) = (Vec::<Test>::new(), Vec::new());
         let batch = Batch::new(suite.clone(), Vec::new());
-        let mut sink = |event| events.extend(Some(event).filter(|event| !matches!(event, Event::Found { .. })));
+        let mut sink =
+            |event| events.extend(Some(event).filter(|event| !matches!(event, Event::Found { .. })));
         let mut monitor = Monitor::new(supervisor, &batch, 0, &mut sink);
         monitor.limit = limit;
         let answered = if *request == Request::Stop {
@@ -151,9 +152,11 @@ impl Worker for Peer {
         let deadline = clock::now() + EXITING;
         match monitor.await_exit(&mut self.process, deadline)? {
             Some(status) if status.success() => Ok(()),
-            Some(status) => Err(Halt::Broken(format!("after its tests, the test process {}", describe(status)))),
+            Some(status) => {
+                Err(Halt::Broken(format!("after its tests, the test process {}", describe(status))))
+            }
             None => {
-                let after = monitor.suspect.as_ref().map(|file| format!(" after {file}")).unwrap_or_default();
+                let after = monitor.entered.last().map(|file| format!(" after {file}")).unwrap_or_default();
                 monitor.emit(Event::warning(format!("a worker did not exit{after}, and was killed")));
                 Ok(())
             }

@@ -109,12 +109,14 @@ impl Process {
     pub(crate) fn spawn(command: &Command, wiring: Wiring, foreground: bool) -> io::Result<Self> {
         let (mut process, far) = Self::wire(wiring, foreground)?;
         let [stdin, stdout, stderr] = far.stdio;
-        let handed: Vec<_> = [stdin.as_fd()].into_iter().chain(far.socket.as_ref().map(AsFd::as_fd)).collect();
+        let handed: Vec<_> =
+            [stdin.as_fd()].into_iter().chain(far.socket.as_ref().map(AsFd::as_fd)).collect();
         let mode = if foreground { keeper::FOREGROUND } else { keeper::OWN_GROUP };
         descriptors::send(&process.status, &[mode], &handed)?;
 
         // The link stays good when the binary is replaced during a run.
-        let muster = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let muster =
+            if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         let mut keeper = Command::new(muster);
         keeper.arg0("muster").arg(keeper::ARGUMENT).arg(command.get_program()).args(command.get_args());
         keeper.stdin(OwnedFd::from(far.status)).stdout(stdout).stderr(stderr);

@@ -1,7 +1,7 @@
 //! What muster does when it is signalled.
 
-use crate::supervisor::{Shared, Stop};
 use crate::clock;
+use crate::supervisor::{Shared, Stop};
 use muster_model::exit;
 use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGTSTP};

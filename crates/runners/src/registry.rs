@@ -1,0 +1,16 @@
+//! The one list of runners.
+
+use crate::Runner;
+use muster_settings::Settings;
+
+pub(crate) const RUNNERS: &[&dyn Runner] = &[];
+
+/// The runner behind a name: one of the user's `[runners]`, else a built-in one.
+pub fn find(name: &str, settings: &Settings) -> Option<&'static dyn Runner> {
+    let name = match settings.document.runners.get(name) {
+        Some(entry) if entry.plugin.is_empty() => "command",
+        Some(_) => "plugin",
+        None => name,
+    };
+    RUNNERS.iter().copied().find(|runner| runner.name() == name)
+}

@@ -1,0 +1,69 @@
+//! Projects whose tests no runner knows. They are named, so that a run is never green without them.
+
+use muster_files::{Tree, is_within};
+
+struct Framework {
+    name: &'static str,
+    /// How the name of its manifest ends.
+    manifests: &'static [&'static str],
+    /// How the names of its source files end. One of them must look like a test.
+    sources: &'static [&'static str],
+}
+
+const FRAMEWORKS: [Framework; 13] = [
+    Framework {
+        name: "Gradle",
+        manifests: &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
+        sources: &[".java", ".kt", ".groovy", ".scala"],
+    },
+    Framework { name: "sbt", manifests: &["build.sbt"], sources: &[".scala", ".java"] },
+    Framework { name: "Leiningen", manifests: &["project.clj"], sources: &[".clj", ".cljc"] },
+    Framework { name: "Ruby", manifests: &["Gemfile", ".gemspec", "Rakefile"], sources: &[".rb"] },
+    Framework {
+        name: "PHP",
+        manifests: &["composer.json", "phpunit.xml", "phpunit.xml.dist"],
+        sources: &[".php"],
+    },
+    Framework { name: ".NET", manifests: &[".sln", ".csproj", ".fsproj"], sources: &[".cs", ".fs"] },
+    Framework { name: "Mix", manifests: &["mix.exs"], sources: &["_test.exs"] },
+    Framework { name: "rebar", manifests: &["rebar.config"], sources: &[".erl"] },
+    Framework { name: "Swift", manifests: &["Package.swift"], sources: &[".swift"] },
+    Framework { name: "Dart", manifests: &["pubspec.yaml"], sources: &["_test.dart"] },
+    Framework { name: "Haskell", manifests: &[".cabal", "stack.yaml"], sources: &[".hs"] },
+    Framework {
+        name: "CMake or Meson",
+        manifests: &["CMakeLists.txt", "meson.build"],
+        sources: &[".c", ".cc", ".cpp"],
+    },
+    Framework { name: "Deno", manifests: &["deno.json", "deno.jsonc"], sources: &["_test.ts", "_test.js"] },
+];
+
+/// The root and framework of each such project. A build's subprojects count as part of it.
+pub(crate) fn find(tree: &Tree) -> Vec<(&str, &'static str)> {
+    let mut manifests: Vec<_> = tree
+        .candidates()
+        .filter_map(|(dir, name)| Some((dir, FRAMEWORKS.iter().find(|known| ends(name, known.manifests))?)))
+        .collect();
+    manifests.sort_by_key(|&(dir, _)| dir);
+    let mut found: Vec<(&str, &str)> = Vec::new();
+    for (dir, framework) in manifests {
+        let inner = found.iter().any(|&(outer, name)| name == framework.name && is_within(dir, outer));
+        let is_test = |file: &String| ends(file, framework.sources) && looks_like_test(&file[dir.len()..]);
+        if !inner && tree.under(dir).iter().any(is_test) {
+            found.push((dir, framework.name));
+        }
+    }
+    found
+}
+
+fn ends(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.ends_with(ending))
+}
+
+fn looks_like_test(path: &str) -> bool {
+    let mut words = path.split(['/', '.', '_', '-']);
+    !path.contains("fixtures/")
+        && !path.contains("testdata/")
+        && words
+            .any(|word| matches!(word, "test" | "tests" | "spec") || ends(word, &["Test", "Tests", "Spec"]))
+}
