@@ -7,6 +7,7 @@ pub mod mutation;
 pub mod protocol;
 
 mod batch;
+mod capture;
 mod event;
 mod history;
 mod ledger;
@@ -17,6 +18,7 @@ mod run;
 mod test;
 
 pub use batch::{Batch, Executor, Item, Seat};
+pub use capture::{Capture, cap};
 pub use event::{Event, Level};
 pub use history::{History, Past};
 pub use ledger::{Counts, Ledger};
