@@ -6,10 +6,14 @@ pub mod git;
 
 mod cache;
 mod digest;
+mod scratch;
 mod stamps;
 mod tree;
+mod unlisted;
 
 pub use cache::{Cache, write_atomically};
 pub use digest::{Digest, Key};
+pub use scratch::Scratch;
 pub use stamps::Stamps;
 pub use tree::{Tree, is_within, join, relative};
+pub use unlisted::Unlisted;

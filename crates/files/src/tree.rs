@@ -99,9 +99,11 @@ fn is_dir(entry: &DirEntry) -> bool {
 fn is_own(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     !is_dir(entry)
-        || !(name.starts_with('.')
-            || DEPENDENCIES.contains(&&*name)
-            || GENERATED.iter().any(|marker| entry.path().join(marker).exists()))
+        || !(name.starts_with('.') || DEPENDENCIES.contains(&&*name) || holds_generated(entry.path()))
+}
+
+pub(crate) fn holds_generated(dir: &std::path::Path) -> bool {
+    GENERATED.iter().any(|marker| dir.join(marker).exists())
 }
 
 fn can_hold_projects(dir: &str) -> bool {

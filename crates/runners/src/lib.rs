@@ -3,6 +3,8 @@
 //! A runner finds its projects, lists their tests and starts workers. It never decides what runs or when,
 //! prints nothing, and starts processes only through the supervisor.
 
+pub mod mutation;
+
 mod context;
 mod detect;
 mod registry;
@@ -11,6 +13,6 @@ mod unclaimed;
 mod workspace;
 
 pub use context::Context;
-pub use registry::find;
+pub use registry::{STAGERS, find};
 pub use runner::{Found, Listing, Query, Runner, Suite};
 pub use workspace::{Project, Workspace};

@@ -1,9 +1,12 @@
 //! The one list of runners.
 
 use crate::Runner;
+use crate::mutation::Stager;
 use muster_settings::Settings;
 
 pub(crate) const RUNNERS: &[&dyn Runner] = &[];
+
+pub const STAGERS: &[&dyn Stager] = &[];
 
 /// The runner behind a name: one of the user's `[runners]`, else a built-in one.
 pub fn find(name: &str, settings: &Settings) -> Option<&'static dyn Runner> {

@@ -13,7 +13,7 @@ mod values;
 
 pub use document::{Document, Override, ProjectEntry, RunnerEntry};
 pub use layers::{Layer, Settings};
-pub use mutate::MutateSettings;
+pub use mutate::{Coverage, Extent, MutateSettings, Percent, SourcePattern, StrykerConfig};
 pub use read::{FILE, located};
 pub use root::find_root;
 pub use scripts::ScriptSettings;

@@ -36,7 +36,7 @@ pub trait Language: Sync {
 
     fn extensions(&self) -> &'static [&'static str];
 
-    /// `path` is relative to the file's project. Files that a runner lists tests in are set aside anyway.
+    /// `path` is relative to the file's project.
     fn role(&self, path: &str, source: &str) -> Role;
 
     /// Paths in the project which, if one exists, show that this file is a build's output.

@@ -18,6 +18,7 @@ const TEST_FOLDERS: [&str; 12] = [
     "__fixtures__",
 ];
 const TEST_MARKS: [&str; 6] = ["test", "spec", "tst", "test-d", "e2e-spec", "cy"];
+const TEST_OPENINGS: [&str; 6] = ["describe('", "describe(\"", "test('", "test(\"", "it('", "it(\""];
 const ASIDE_FOLDERS: [&str; 7] =
     ["node_modules", "dist", "vendor", "examples", "benchmarks", "__generated__", "bower_components"];
 /// Deeper down, these are ordinary names for source.
@@ -40,6 +41,7 @@ pub fn of(path: &str, source: &str) -> Role {
         || stem.starts_with("test-")
         || stem.ends_with("-test")
         || stem.ends_with("_test")
+        || source.lines().any(|line| TEST_OPENINGS.iter().any(|opening| line.starts_with(opening)))
     {
         return Role::Test;
     }
