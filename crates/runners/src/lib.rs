@@ -5,6 +5,7 @@
 
 pub mod mutation;
 
+mod command;
 mod context;
 mod detect;
 mod registry;

@@ -4,7 +4,8 @@ use crate::Runner;
 use crate::mutation::Stager;
 use muster_settings::Settings;
 
-pub(crate) const RUNNERS: &[&dyn Runner] = &[];
+pub(crate) const RUNNERS: &[&dyn Runner] =
+    &[&crate::command::OwnCommand, &crate::command::Maven, &crate::command::Prove];
 
 pub const STAGERS: &[&dyn Stager] = &[];
 

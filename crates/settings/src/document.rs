@@ -1,6 +1,6 @@
 //! The shape of `muster.toml`.
 
-use crate::values::{Parsed, several};
+use crate::values::{Globs, Parsed, several};
 use crate::{MutateSettings, ScriptSettings, TestSettings};
 use muster_model::duration::Limit;
 use regex::Regex;
@@ -52,5 +52,19 @@ pub struct Override {
 pub struct RunnerEntry {
     pub command: Option<String>,
     pub format: Option<String>,
+    /// The files that the command writes its results to, relative to the project's root.
+    pub results: Globs,
+    /// What `$IDOPTION` stands for when tests are selected, and `$LISTOPT` when they are listed.
+    pub id_option: Option<String>,
+    pub list_option: Option<String>,
+    /// What `$IDLIST` stands for when no test is selected.
+    pub id_list_default: Option<String>,
+    /// Ids with one key stay on one worker. The key is the capture `group`, else the first, else the match.
+    pub group_regex: Option<Parsed<Regex>>,
+    /// Prints how many workers `-j` without a number means.
+    pub jobs_command: Option<String>,
+    pub instance_provision: Option<String>,
+    pub instance_execute: Option<String>,
+    pub instance_dispose: Option<String>,
     pub plugin: Vec<String>,
 }

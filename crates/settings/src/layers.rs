@@ -1,7 +1,7 @@
 //! The merge: the file, then snippets, then a project's own table, then the command line.
 
 use crate::read::{FILE, SNIPPET_SECTIONS, located, read};
-use crate::{Document, TestSettings};
+use crate::{Document, Foreign, TestSettings};
 use camino::Utf8Path;
 use muster_model::Refusal;
 use std::io::ErrorKind;
@@ -33,8 +33,23 @@ impl Settings {
             Err(error) if error.kind() != ErrorKind::NotFound => {
                 Err(Refusal::usage(format!("{FILE}:1: {error}")))
             }
-            text => Self::parse(text.unwrap_or_default(), snippets, command_line),
+            Ok(text) => Self::parse(text, snippets, command_line),
+            Err(_) => match Foreign::find(root)? {
+                Some(foreign) => Self::adopt(&foreign, snippets, command_line),
+                None => Self::parse(String::new(), snippets, command_line),
+            },
         }
+    }
+
+    fn adopt(foreign: &Foreign, snippets: &[String], command_line: Table) -> Result<Self, Refusal> {
+        let mut settings =
+            Self::parse(foreign.translation.clone(), &foreign.profiles(snippets), command_line).map_err(
+                |refusal| Refusal { message: refusal.message.replace(FILE, foreign.file), ..refusal },
+            )?;
+        // The translation's lines are in no file, so no complaint may point at them.
+        settings.text.clear();
+        settings.base[0].origin = foreign.file.into();
+        Ok(settings)
     }
 
     pub fn parse(text: String, snippets: &[String], command_line: Table) -> Result<Self, Refusal> {

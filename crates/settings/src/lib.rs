@@ -3,6 +3,7 @@
 //! Every complaint about a config file names its line. This crate runs nothing and writes nothing.
 
 mod document;
+mod foreign;
 mod layers;
 mod mutate;
 mod read;
@@ -12,6 +13,7 @@ mod test;
 mod values;
 
 pub use document::{Document, Override, ProjectEntry, RunnerEntry};
+pub use foreign::Foreign;
 pub use layers::{Layer, Settings};
 pub use mutate::{Coverage, Extent, MutateSettings, Percent, SourcePattern, StrykerConfig};
 pub use read::{FILE, located};
