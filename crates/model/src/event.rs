@@ -45,6 +45,7 @@ pub enum Event {
     },
     /// Output as it happens, under `--no-capture`.
     Output {
+        slot: u32,
         stderr: bool,
         text: String,
     },

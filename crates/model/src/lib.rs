@@ -5,6 +5,7 @@ pub mod duration;
 pub mod id;
 pub mod mutation;
 pub mod protocol;
+pub mod script;
 
 mod batch;
 mod capture;

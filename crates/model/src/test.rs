@@ -89,6 +89,8 @@ pub struct Traits {
     /// Whether a worker keeps fixtures up between the batches of a unit, and so must be told of the next
     /// test. That test can then go to no other worker.
     pub lookahead: bool,
+    /// The time limit of a test for which the settings give none.
+    pub default_timeout: Option<Duration>,
     /// Whether a batch may hold several units.
     pub packs: bool,
     /// Workers per core that may run while tests wait rather than compute, unless `-j` is given.
@@ -107,6 +109,7 @@ impl Default for Traits {
             cohesion: Cohesion::default(),
             batch_cost: Duration::ZERO,
             lookahead: true,
+            default_timeout: None,
             packs: false,
             overlap: 1,
             diagnose: false,

@@ -4,6 +4,7 @@
 //! prints nothing, and starts processes only through the supervisor.
 
 pub mod mutation;
+pub mod script;
 
 mod command;
 mod context;

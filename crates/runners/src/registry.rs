@@ -5,7 +5,7 @@ use crate::mutation::Stager;
 use muster_settings::Settings;
 
 pub(crate) const RUNNERS: &[&dyn Runner] =
-    &[&crate::command::OwnCommand, &crate::command::Maven, &crate::command::Prove];
+    &[&crate::command::OwnCommand, &crate::command::Maven, &crate::command::Prove, &crate::script::Scripts];
 
 pub const STAGERS: &[&dyn Stager] = &[];
 

@@ -18,7 +18,7 @@ pub use layers::{Layer, Settings};
 pub use mutate::{Coverage, Extent, MutateSettings, Percent, SourcePattern, StrykerConfig};
 pub use read::{FILE, located};
 pub use root::find_root;
-pub use scripts::ScriptSettings;
+pub use scripts::{Program, ScriptSettings};
 pub use test::TestSettings;
 pub use toml::{Table, Value};
 pub use values::{Globs, Parsed};

@@ -7,6 +7,7 @@ pub mod clock;
 pub mod keeper;
 pub mod signals;
 
+mod background;
 mod capture;
 mod descriptors;
 mod local;
@@ -17,6 +18,7 @@ mod progress;
 mod supervisor;
 mod worker;
 
+pub use background::Background;
 pub use capture::{Capture, cap};
 pub use local::LocalExecutor;
 pub use monitor::Monitor;

@@ -217,14 +217,14 @@ impl<'a> Monitor<'a> {
         match self.running.iter_mut().rfind(|running| Some(&*running.id) == test) {
             Some(running) => {
                 running.stdout.push(bytes);
-                echo(self.supervisor, self.sink, Stream::Stdout, bytes);
+                echo(self.supervisor, self.sink, self.slot, Stream::Stdout, bytes);
             }
             None => self.keep(Stream::Stdout, bytes, ""),
         }
     }
 
     fn keep(&mut self, stream: Stream, bytes: &[u8], mark: &str) {
-        let echo = &mut |bytes: &[u8]| echo(self.supervisor, self.sink, stream, bytes);
+        let echo = &mut |bytes: &[u8]| echo(self.supervisor, self.sink, self.slot, stream, bytes);
         self.taps[stream as usize].feed(bytes, mark.as_bytes(), echo);
     }
 
@@ -410,8 +410,12 @@ pub(crate) fn enclosing(item: &muster_model::Item) -> Arc<str> {
     }
 }
 
-fn echo(supervisor: &Supervisor, sink: &mut dyn FnMut(Event), stream: Stream, bytes: &[u8]) {
+fn echo(supervisor: &Supervisor, sink: &mut dyn FnMut(Event), slot: u32, stream: Stream, bytes: &[u8]) {
     if supervisor.policy().echo && !bytes.is_empty() {
-        sink(Event::Output { stderr: stream == Stream::Stderr, text: String::from_utf8_lossy(bytes).into() });
+        sink(Event::Output {
+            slot,
+            stderr: stream == Stream::Stderr,
+            text: String::from_utf8_lossy(bytes).into(),
+        });
     }
 }

@@ -15,6 +15,9 @@ use std::time::Duration;
 /// How long a signalled program gets to clean up before SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// The same for an application, which may have a database or containers to close.
+const WINDING_DOWN: Duration = Duration::from_secs(10);
+
 const CHUNK: usize = 64 * 1024;
 
 /// Enough chunks to empty the largest pipe. A bound keeps an endless writer from holding muster.
@@ -264,6 +267,26 @@ impl Process {
         // A forked worker may not have made its group yet, or a test may have left it.
         if (self.foreground || kill_process_group(pid, signal).is_err()) && self.exit.is_none() {
             let _ = kill_process(pid, signal);
+        }
+    }
+
+    /// After the program's own end, reads the stdout of what it left running, until the alarm.
+    pub(crate) fn follow_leftovers(&mut self, alarm: BorrowedFd, output: &mut dyn FnMut(Stream, &[u8])) {
+        while !ready([Some(alarm), self.pipes[0].as_ref().map(AsFd::as_fd)], None)[0] {
+            self.read_pipe(Stream::Stdout, output);
+        }
+    }
+
+    /// Signals the program's group, and gives all who hold its stdout time to clean up: a shell dies at
+    /// once, though the server that it started is still closing down. Dropping kills the rest.
+    pub(crate) fn wind_down(&mut self, signal: Signal, output: &mut dyn FnMut(Stream, &[u8])) {
+        let deadline = clock::now() + WINDING_DOWN;
+        if self.exit.is_none() || self.pipes[0].is_some() {
+            self.signal(signal);
+        }
+        while let (Some(pipe), Some(left)) = (&self.pipes[0], deadline.checked_sub(clock::now())) {
+            ready([Some(pipe.as_fd())], Some(left));
+            self.read_pipe(Stream::Stdout, output);
         }
     }
 

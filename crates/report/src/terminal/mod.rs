@@ -64,8 +64,8 @@ impl Terminal {
             Event::Retry(result) if self.options.verbosity >= 0 => {
                 self.screen.print(&entry::retry(result, &self.options));
             }
-            Event::Output { stderr: true, text } => self.screen.warn(text),
-            Event::Output { stderr: false, text } => self.screen.print(text),
+            Event::Output { stderr: true, text, .. } => self.screen.warn(text),
+            Event::Output { stderr: false, text, .. } => self.screen.print(text),
             Event::Note { level, text } => self.note(*level, text),
             Event::RunEnd(end) => self.end(end),
             _ => {}

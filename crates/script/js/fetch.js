@@ -1,0 +1,101 @@
+import { Headers } from "./headers.js";
+import { host } from "./host.js";
+import { traced } from "./operations.js";
+import { parseJson, payload, send, textOf } from "./request.js";
+
+const CONTENT = Symbol();
+
+/** A body is read in full when it arrives, and can be read any number of times. */
+class Message {
+  #content;
+
+  /** @param {unknown} body @param {unknown} headers */
+  constructor(body, headers) {
+    const held = payload(body);
+    this.#content = held?.content;
+    this.headers = new Headers(headers);
+    if (held?.type && !this.headers.has("content-type")) this.headers.set("content-type", held.type);
+  }
+
+  get [CONTENT]() {
+    return this.#content;
+  }
+
+  #bytes() {
+    return typeof this.#content === "object" ? this.#content : host.encode(this.#content ?? "");
+  }
+
+  async bytes() {
+    return this.#bytes().slice();
+  }
+
+  async arrayBuffer() {
+    return this.#bytes().slice().buffer;
+  }
+
+  async blob() {
+    return new (host.load("blob").Blob)([this.#bytes()], { type: this.headers.get("content-type") ?? "" });
+  }
+
+  async text() {
+    return textOf(this.#bytes());
+  }
+
+  async json() {
+    return parseJson(textOf(this.#bytes()));
+  }
+}
+
+export class Request extends Message {
+  /** @param {unknown} input @param {any} [init] */
+  constructor(input, init = {}) {
+    /** @type {any} */
+    const base = input instanceof Request ? input : { url: input };
+    super(init.body ?? base[CONTENT], init.headers ?? base.headers);
+    this.url = String(base.url);
+    this.method = String(init.method ?? base.method ?? "GET").toUpperCase();
+    /** @type {string} */
+    this.redirect = init.redirect ?? base.redirect ?? "follow";
+    /** @type {string} */
+    this.credentials = init.credentials ?? base.credentials ?? "same-origin";
+    /** @type {unknown} */
+    this.signal = init.signal ?? base.signal;
+  }
+
+  clone() {
+    return new Request(this);
+  }
+}
+
+export class Response extends Message {
+  /** @param {unknown} [body] @param {any} [init] */
+  constructor(body, init = {}) {
+    super(body, init.headers);
+    /** @type {number} */
+    this.status = init.status ?? 200;
+    this.statusText = String(init.statusText ?? "");
+    this.ok = this.status >= 200 && this.status < 300;
+    this.url = String(init.url ?? "");
+    this.redirected = Boolean(init.redirected);
+  }
+
+  /** @param {unknown} value @param {any} [init] */
+  static json(value, init) {
+    return new Response({ toJSON: () => value }, init);
+  }
+
+  clone() {
+    return new Response(this[CONTENT], this);
+  }
+}
+
+/** @param {unknown} input @param {any} [init] */
+export function fetch(input, init = {}) {
+  return traced(async () => {
+    const request = new Request(input, init);
+    const { method, url, headers, redirect, signal, credentials, [CONTENT]: content } = request;
+    const options = { redirect, signal, cookies: credentials !== "omit", tls: init.tls, timeout: init.timeout };
+    const { value, bytes } = await send(method, url, [...headers], content === undefined ? content : { content }, options);
+    return new Response(bytes, value);
+  });
+}

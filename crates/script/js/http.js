@@ -1,0 +1,112 @@
+import { host } from "./host.js";
+import { checkOptions, traced } from "./operations.js";
+import { pairsOf, parseJson, payload, send, textOf } from "./request.js";
+
+const OPTIONS = "body headers query bearer basic baseUrl redirect cookies tls timeout signal".split(" ");
+
+/** A response that has been read in full, so nothing more needs awaiting. */
+class Reply {
+  #pairs;
+  #bytes;
+  /** @type {unknown} */
+  #headers;
+  /** @type {unknown} */
+  #body;
+
+  /** @param {import("./host.js").Head} head @param {Uint8Array} bytes */
+  constructor(head, bytes) {
+    this.status = head.status;
+    this.statusText = head.statusText;
+    this.ok = head.status >= 200 && head.status < 300;
+    this.url = head.url;
+    this.redirected = head.redirected;
+    this.#pairs = head.headers;
+    this.#bytes = bytes;
+  }
+
+  get #type() {
+    return this.#pairs.find(([name]) => name === "content-type")?.[1];
+  }
+
+  get headers() {
+    return (this.#headers ??= new (host.load("headers").Headers)(this.#pairs));
+  }
+
+  /** Parsed where the response says that it is JSON, and otherwise its text. */
+  get body() {
+    const isJson = this.#bytes.length > 0 && this.#type?.split(";")[0].trimEnd().toLowerCase().endsWith("json");
+    return (this.#body ??= isJson ? this.json() : this.text());
+  }
+
+  text() {
+    return textOf(this.#bytes, this.#type);
+  }
+
+  json() {
+    return parseJson(this.text());
+  }
+
+  bytes() {
+    return this.#bytes;
+  }
+
+  [Symbol.for("muster.shown")]() {
+    return { status: this.status, url: this.url, body: this.text() };
+  }
+}
+
+/** The headers that the options ask for. @param {any} options */
+function headersOf(options) {
+  const { headers, bearer, basic } = options;
+  const pairs = pairsOf(headers);
+  for (const pair of pairs) pair[0] = pair[0].toLowerCase();
+  if ("bearer" in options) {
+    if (typeof bearer !== "string") throw new TypeError(`the bearer token is ${bearer}, not a string`);
+    pairs.push(["authorization", `Bearer ${bearer}`]);
+  }
+  if ("basic" in options) {
+    if (!Array.isArray(basic) || basic.includes(undefined)) throw new TypeError("`basic` must be [user, password]");
+    pairs.push(["authorization", `Basic ${host.base64(basic.join(":"))}`]);
+  }
+  return pairs;
+}
+
+/** Lays options over others. The result's `headers` holds the credentials. @param {any} base @param {any} options */
+function merge(base, options = {}) {
+  checkOptions(options, OPTIONS);
+  const headers = headersOf(options);
+  const inherited = base.headers.filter((/** @type {string[]} */ [name]) => !headers.some(([own]) => own === name));
+  const query = [...base.query, ...pairsOf(options.query)];
+  return { ...base, ...options, query, headers: [...inherited, ...headers] };
+}
+
+/** @param {object} defaults */
+function client(defaults) {
+  /** @param {string} method @param {unknown} url @param {any} [options] @param {unknown} [body] */
+  const request = (method, url, options, body = options?.body) =>
+    traced(async () => {
+      const all = merge(defaults, options);
+      const { value, bytes } = await send(method.toUpperCase(), url, all.headers, payload(body), all);
+      return new Reply(value, bytes);
+    });
+  /** @param {string} method @returns {(url: unknown, options?: object) => Promise<Reply>} */
+  const plain = (method) => (url, options) => request(method, url, options);
+  /** @param {string} method @returns {(url: unknown, body?: unknown, options?: object) => Promise<Reply>} */
+  const laden = (method) => (url, body, options) => request(method, url, options, body);
+  return {
+    request,
+    get: plain("GET"),
+    head: plain("HEAD"),
+    options: plain("OPTIONS"),
+    delete: plain("DELETE"),
+    post: laden("POST"),
+    put: laden("PUT"),
+    patch: laden("PATCH"),
+    /** @param {object} options @returns {object} */
+    with: (options) => client(merge(defaults, options)),
+    cookies: () => host.cookies(),
+    clearCookies: () => host.forget(),
+  };
+}
+
+export const http = client({ headers: [], query: [] });

@@ -1,0 +1,80 @@
+// What `fetch` and `http` share: bodies, and the request itself.
+import { host } from "./host.js";
+import { perform } from "./operations.js";
+
+/** Forms and blobs define this method, which gives their `Payload`. */
+export const PAYLOAD = Symbol();
+
+/** @typedef {{content: import("./host.js").Bytes, type?: string}} Payload */
+
+/**
+ * The bytes of a buffer or of a view on one, and otherwise nothing.
+ * @param {unknown} value
+ */
+export function bytesOf(value) {
+  if (value instanceof ArrayBuffer) return new Uint8Array(value);
+  return ArrayBuffer.isView(value) ? new Uint8Array(value.buffer, value.byteOffset, value.byteLength) : undefined;
+}
+
+/** @param {any} body @returns {Payload | undefined} */
+export function payload(body) {
+  if (body === undefined || body === null) return undefined;
+  if (typeof body === "string") return { content: body, type: "text/plain;charset=UTF-8" };
+  if (body[PAYLOAD]) return body[PAYLOAD]();
+  const content = bytesOf(body);
+  return content ? { content } : { content: JSON.stringify(body), type: "application/json" };
+}
+
+/**
+ * Pairs of strings from an object or from an iterable of pairs. A list repeats its name.
+ * @param {any} source @returns {import("./host.js").Pairs}
+ */
+export function pairsOf(source) {
+  /** @type {import("./host.js").Pairs} */
+  const pairs = [];
+  if (!source) return pairs;
+  if (typeof source !== "object") throw new TypeError(`expected an object of names and values, got ${source}`);
+  for (const [name, values] of source[Symbol.iterator] ? source : Object.entries(source)) {
+    for (const value of [values].flat()) if (value !== undefined) pairs.push([String(name), String(value)]);
+  }
+  return pairs;
+}
+
+/** @param {Uint8Array} bytes @param {string | null} [type] */
+export function textOf(bytes, type) {
+  if (type?.includes("harset") && /charset="?(iso-8859-1|latin1)\b/i.test(type)) {
+    return Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+  }
+  const text = host.decode(bytes, false);
+  return text[0] === "\uFEFF" ? text.slice(1) : text;
+}
+
+/** @param {string} text */
+export function parseJson(text) {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new SyntaxError(`the body is ${text ? `not JSON: ${Object(error).message}` : "empty, not JSON"}`);
+  }
+}
+
+/**
+ * @param {string} method @param {unknown} url @param {import("./host.js").Pairs} headers Names in lower case.
+ * @param {Payload | undefined} body @param {any} options
+ * @returns {Promise<{value: import("./host.js").Head, bytes: Uint8Array}>}
+ */
+export function send(method, url, headers, body, options) {
+  if (body?.type && !headers.some(([name]) => name === "content-type")) headers.push(["content-type", body.type]);
+  const { redirect, tls, timeout, signal } = options;
+  const request = {
+    method,
+    url: String(url),
+    base: options.baseUrl ?? Reflect.get(globalThis, "config")["base-url"],
+    query: pairsOf(options.query),
+    cookies: options.cookies ?? true,
+    headers,
+    redirect,
+    tls,
+  };
+  return perform({ request }, { input: body?.content, timeout, signal });
+}
