@@ -1,6 +1,6 @@
 //! What a reader finds in a stream.
 
-use muster_model::Outcome;
+use muster_model::{Outcome, TestKey, TestResult};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +27,24 @@ pub struct Case {
     pub tags: Vec<Arc<str>>,
     /// The stream ended before the test did, so the outcome is the reader's verdict.
     pub cut: bool,
+}
+
+impl Case {
+    /// The worker that ran it, going by a tag such as `worker-3`.
+    pub fn slot(&self) -> u32 {
+        self.tags.iter().find_map(|tag| tag.strip_prefix("worker-")?.parse().ok()).unwrap_or(0)
+    }
+
+    /// As a result of a run that started at `origin`, under the key that `key` gives its id.
+    pub fn into_result(self, key: &mut dyn FnMut(&str) -> TestKey, origin: f64) -> TestResult {
+        TestResult {
+            started: self.started.map_or(0.0, |started| started - origin),
+            duration: self.duration.unwrap_or(0.0),
+            slot: self.slot(),
+            tags: self.tags,
+            ..TestResult::new(key(&self.id), self.outcome)
+        }
+    }
 }
 
 /// A reason to think that results are missing.

@@ -58,7 +58,7 @@ pub fn append(db: &Connection, run: u64, results: &[TestResult], numbers: &[u32]
         if result.quarantined {
             flags |= QUARANTINED;
         }
-        let start = (result.started * MICROS).round() as u64;
+        let start = (result.started * MICROS).round() as i64 as u64;
         entries.step(last_test, test.into());
         entries.step(last_start, start);
         entries.number((result.duration * MICROS).round() as u64);
@@ -117,6 +117,9 @@ impl Sheet {
         }
         sheet.drop_replaced();
         sheet.entries.sort_by(|a, b| a.started.total_cmp(&b.started));
+        // A loaded stream's first result need not be the one that started first.
+        let earliest = sheet.entries.first().map_or(0.0, |entry| entry.started.min(0.0));
+        sheet.entries.iter_mut().for_each(|entry| entry.started -= earliest);
         Ok(sheet)
     }
 
@@ -142,7 +145,7 @@ impl Sheet {
                 test: test.try_into().map_err(|_| malformed())?,
                 status: *Status::ALL.get(flags as usize & 7).ok_or_else(malformed)?,
                 kind: kind_of((flags >> 3) & 7),
-                started: start as f64 / MICROS,
+                started: start as i64 as f64 / MICROS,
                 duration: duration as f64 / MICROS,
                 slot,
                 flags,

@@ -16,6 +16,8 @@ pub enum StoreError {
     Damaged(String),
     #[error("the store was damaged ({cause}); it is kept as {kept}, and a new history begins")]
     SetAside { cause: String, kept: Utf8PathBuf },
+    #[error("{path}:1: cannot import it: {cause}")]
+    Foreign { path: Utf8PathBuf, cause: String },
     #[error("cannot use the store: {0}")]
     Database(String),
     #[error("cannot use {path}: {cause}")]

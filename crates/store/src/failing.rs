@@ -59,9 +59,7 @@ pub(crate) fn update(db: &Connection, run: u64, results: &[TestResult], numbers:
             Status::NotRun => {}
             Status::Failed => {
                 failing.insert(test);
-                let (kind, result) = (kind_code(result.outcome.kind), serde_json::to_string(result)?);
-                db.prepare_cached("INSERT OR REPLACE INTO failing VALUES (?, ?, ?, ?)")?
-                    .execute(params![test, run as i64, kind, result])?;
+                add(db, run, test, result)?;
             }
             Status::Passed | Status::Flaky | Status::Skipped | Status::Xfail => {
                 if failing.remove(&test) {
@@ -70,6 +68,13 @@ pub(crate) fn update(db: &Connection, run: u64, results: &[TestResult], numbers:
             }
         }
     }
+    Ok(())
+}
+
+pub(crate) fn add(db: &Connection, run: u64, test: u32, result: &TestResult) -> Result<()> {
+    let (kind, result) = (kind_code(result.outcome.kind), serde_json::to_string(result)?);
+    db.prepare_cached("INSERT OR REPLACE INTO failing VALUES (?, ?, ?, ?)")?
+        .execute(params![test, run as i64, kind, result])?;
     Ok(())
 }
 

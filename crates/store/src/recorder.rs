@@ -97,6 +97,16 @@ impl Recorder<'_> {
         self.total = Some(total);
     }
 
+    /// Corrects the facts of a run that were not all known when it began.
+    pub fn amend(&mut self, facts: &RunFacts) -> Result<()> {
+        self.set_total(facts.total);
+        let sql = "UPDATE runs SET facts = ? WHERE number = ?";
+        self.store.write(|db, _| {
+            Ok(db.execute(sql, params![serde_json::to_string(facts)?, self.number as i64])?)
+        })?;
+        Ok(())
+    }
+
     /// Makes what was recorded visible to others, and safe from a kill.
     pub fn flush(&mut self) -> Result<()> {
         if self.buffer.results.is_empty() && self.total.is_none() {
@@ -133,8 +143,8 @@ pub(crate) fn next_number(db: &Connection) -> Result<u64> {
 
 pub(crate) fn insert(db: &Connection, number: u64, facts: &RunFacts) -> Result<()> {
     db.execute(
-        "INSERT INTO runs (number, started, total, facts) VALUES (?, ?, ?, ?)",
-        params![number as i64, facts.started, facts.total as i64, serde_json::to_string(facts)?],
+        "INSERT INTO runs (number, total, facts) VALUES (?, ?, ?)",
+        params![number as i64, facts.total as i64, serde_json::to_string(facts)?],
     )?;
     db.execute("UPDATE counter SET next_run = max(next_run, ? + 1)", [number as i64])?;
     Ok(())
@@ -145,14 +155,19 @@ pub(crate) fn cut_short(sheet: &Sheet) -> RunEnd {
     RunEnd { state: RunState::Interrupted, exit_code: None, duration: sheet.span(), counts: sheet.counts() }
 }
 
+pub(crate) fn set_ending(db: &Connection, number: u64, end: &RunEnd, results: u64) -> Result<()> {
+    db.execute(
+        "UPDATE runs SET results = ?, duration = ?, ending = ? WHERE number = ?",
+        params![results as i64, end.duration, serde_json::to_string(end)?, number as i64],
+    )?;
+    Ok(())
+}
+
 /// Gives a run its ending, and folds its results into the summaries.
 pub(crate) fn close(db: &Connection, number: u64, end: Option<&RunEnd>) -> Result<()> {
     let sheet = Sheet::read(db, number, Wanted::BARE)?;
     let end = end.cloned().unwrap_or_else(|| cut_short(&sheet));
-    db.execute(
-        "UPDATE runs SET results = ?, duration = ?, ending = ? WHERE number = ?",
-        params![sheet.entries.len() as i64, end.duration, serde_json::to_string(&end)?, number as i64],
-    )?;
+    set_ending(db, number, &end, sheet.entries.len() as u64)?;
     let mut pages = summary::Pages::new(db);
     if let Some((facts, _)) = runs::row(db, number)? {
         pages.fold(&facts, &sheet.entries)?;

@@ -4,7 +4,6 @@ INSERT INTO counter VALUES (0);
 
 CREATE TABLE runs (
     number   INTEGER PRIMARY KEY,
-    started  REAL NOT NULL,
     total    INTEGER NOT NULL,
     results  INTEGER NOT NULL DEFAULT 0,
     duration REAL NOT NULL DEFAULT 0,
