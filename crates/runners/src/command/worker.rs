@@ -115,6 +115,8 @@ struct Listener<'a> {
     scope: &'a str,
     asked: &'a [&'a str],
     skip: HashSet<&'a str>,
+    /// Set where the batch asks for parts of a group, which the command may only be able to run whole.
+    only: Option<HashSet<&'a str>>,
     /// What the records are being read from.
     source: String,
     running: HashSet<Arc<str>>,
@@ -129,15 +131,17 @@ struct Listener<'a> {
 impl<'a> Listener<'a> {
     fn new(scope: &'a str, asked: &'a [&'a str], batch: &'a Batch) -> Self {
         let skip = batch.skip.iter().map(|id| &**id).collect();
+        let in_parts = batch.items.iter().all(|item| item.group.is_some());
+        let only = in_parts.then(|| batch.items.iter().map(|item| &*item.id).collect());
         let (running, understood, failed, faults, log) = Default::default();
-        Self { scope, asked, skip, source: "stdout".into(), running, understood, failed, faults, log }
+        Self { scope, asked, skip, only, source: "stdout".into(), running, understood, failed, faults, log }
     }
 
     /// The full id, unless the batch leaves it out.
     fn place(&self, id: Arc<str>) -> Option<Arc<str>> {
         let id = if self.scope == id::ROOT { id } else { [self.scope, &id].join(id::SEPARATOR).into() };
-        let skipped = id::lineage(&id).any(|ancestor| self.skip.contains(ancestor));
-        (!skipped).then_some(id)
+        let among = |ids: &HashSet<&str>| id::lineage(&id).any(|ancestor| ids.contains(ancestor));
+        (!among(&self.skip) && self.only.as_ref().is_none_or(among)).then_some(id)
     }
 
     fn hear(&mut self, record: Record, monitor: &mut Monitor) {

@@ -78,8 +78,10 @@ impl Inquest {
 
     /// Its errors are the other store's, and must never pass for damage to muster's own.
     fn query<T>(&self, sql: &str, params: impl Params, read: fn(&Row) -> T) -> Result<Vec<T>> {
-        let rows = || self.db.prepare_cached(sql)?.query_map(params, |row| Ok(read(row)))?.collect();
-        rows().map_err(|error: rusqlite::Error| unreadable(&self.path, error))
+        let rows = || -> rusqlite::Result<_> {
+            self.db.prepare_cached(sql)?.query_map(params, |row| Ok(read(row)))?.collect()
+        };
+        rows().map_err(|error| unreadable(&self.path, error))
     }
 
     fn streamed(&self, number: u64) -> Result<Vec<Case>> {
