@@ -9,6 +9,7 @@ pub mod script;
 mod command;
 mod context;
 mod detect;
+mod javascript;
 mod registry;
 mod runner;
 mod unclaimed;

@@ -4,11 +4,13 @@ pub mod mutate;
 
 mod commonjs;
 mod error;
+mod jsonc;
 mod outline;
 mod resolve;
 mod transpile;
 
 pub use error::SourceError;
+pub use jsonc::jsonc;
 pub use outline::{Outline, Reexport, outline};
 pub use resolve::{Resolver, SOURCE_EXTENSIONS, TsConfig, needs_transpiling};
 pub use transpile::{Format, Jsx, Options, Transpiled, transpile};

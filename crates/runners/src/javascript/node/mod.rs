@@ -1,0 +1,5 @@
+//! The node:test runner.
+
+mod patterns;
+
+pub use patterns::Patterns;

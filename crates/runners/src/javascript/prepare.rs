@@ -1,0 +1,283 @@
+//! Carrying out a package's test script, all but the frameworks that it starts.
+
+use super::node::Patterns;
+use super::package::{MANIFEST, Package};
+use super::script::{Framework, Invocation, Step, TestScript, Word, join};
+use super::tsconfig::Tsconfig;
+use crate::Context;
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use muster_model::{Event, Kind, Outcome, TestResult};
+use std::collections::BTreeMap;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+/// The packages that some open suite holds. A job's suites share them, so that each step runs once.
+static OPEN: Mutex<BTreeMap<Utf8PathBuf, Weak<Steps>>> = Mutex::new(BTreeMap::new());
+
+/// How to start a framework, with all words expanded.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    /// The script's variables, and those that npm sets.
+    pub env: BTreeMap<String, String>,
+    pub node_flags: Vec<String>,
+    /// The script's arguments, then the user's.
+    pub args: Vec<String>,
+}
+
+/// One suite's hold on its package, and on those whose steps come first.
+pub struct Prepared {
+    own: Arc<Steps>,
+    needs: Vec<Arc<Steps>>,
+}
+
+impl std::ops::Deref for Prepared {
+    type Target = Steps;
+
+    fn deref(&self) -> &Steps {
+        &self.own
+    }
+}
+
+impl Prepared {
+    pub fn open(context: &Context) -> Result<Self> {
+        let mut roots = Vec::new();
+        needed_roots(context, &context.project.root, &mut vec![], &mut roots);
+        let mut needs = roots.iter().map(|root| Steps::at(context, root)).collect::<Result<Vec<_>>>()?;
+        let own = needs.pop().expect("the package itself comes last");
+        Ok(Self { own, needs })
+    }
+
+    /// Runs the steps that precede the tests, those of the workspace packages that this one needs first.
+    /// The inner error is the failure to report.
+    pub fn run_before(&self, context: &Context) -> Result<Result<(), Outcome>> {
+        for need in &self.needs {
+            if let Err(failure) = need.run_leading(context)? {
+                let message = format!("in {}: {}", muster_files::join(&need.root, MANIFEST), failure.message);
+                return Ok(Err(Outcome { message, ..failure }));
+            }
+        }
+        self.run_leading(context)
+    }
+
+    /// Runs `extra` shell lines and the steps that follow the tests. Gives an entry for each that fails.
+    pub fn run_after(&self, context: &Context, extra: &[String]) -> Vec<Event> {
+        let mut events = self.run_trailing(context, extra);
+        for outer in self.needs.iter().filter(|need| need.script.delegates) {
+            events.extend(outer.run_trailing(context, &[]));
+        }
+        events
+    }
+}
+
+pub struct Steps {
+    pub dir: Utf8PathBuf,
+    root: String,
+    pub package: Package,
+    /// The tsconfigs of `tsc` steps that write the tests, whose sources run in their place.
+    pub compiled: Vec<Tsconfig>,
+    /// The tsconfigs of the `tsc` steps that are left to muster's type check.
+    pub checked: Vec<Utf8PathBuf>,
+    script: TestScript,
+    outcome: Mutex<Option<Result<(), Outcome>>>,
+    finished: AtomicBool,
+}
+
+impl Steps {
+    fn at(context: &Context, root: &str) -> Result<Arc<Self>> {
+        let dir = context.workspace.path(root);
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(shared) = open.get(&dir).and_then(Weak::upgrade) {
+            return Ok(shared);
+        }
+        let package = Package::read(&dir)?;
+        let mut prepared = Self {
+            script: package.script.clone().filter(|script| !script.is_opaque()).unwrap_or_default(),
+            dir: dir.clone(),
+            root: root.into(),
+            package,
+            compiled: vec![],
+            checked: vec![],
+            outcome: Mutex::default(),
+            finished: AtomicBool::new(false),
+        };
+        let (before, after) = (prepared.script.before.clone(), prepared.script.after.clone());
+        prepared.script.before = before.into_iter().filter(|step| !prepared.takes_over(step)).collect();
+        prepared.script.after = after.into_iter().filter(|step| !prepared.takes_over(step)).collect();
+        let prepared = Arc::new(prepared);
+        open.insert(dir, Arc::downgrade(&prepared));
+        Ok(prepared)
+    }
+
+    /// Whether muster's transpiler and type check do all that a step is there for.
+    fn takes_over(&mut self, step: &Step) -> bool {
+        let Some((config, emits)) = Tsconfig::of_step(&self.dir, step) else { return false };
+        let patterns =
+            self.script.invocation(Framework::Node).map(|node| Patterns::of(&self.dir, &node.args));
+        let tests =
+            patterns.filter(|_| emits).map(|patterns| patterns.emitted_by(&config)).unwrap_or_default();
+        let alone = config.merged.references.is_empty() && !self.script.invocations.is_empty();
+        let replaced = alone && (!emits || (!tests.is_empty() && !self.needs_output(&config, &tests)));
+        self.checked.extend(replaced.then(|| config.path.clone()));
+        self.compiled.extend((!tests.is_empty()).then_some(config));
+        replaced
+    }
+
+    /// Whether anything but an import could want the files that `tsc` writes.
+    fn needs_output(&self, config: &Tsconfig, tests: &[Utf8PathBuf]) -> bool {
+        let out_dir = config.out_dir().unwrap_or_else(|| config.dir().into());
+        let is_output = |file: &&str| super::files::normalize(&self.dir.join(file)).starts_with(&out_dir);
+        let starts_programs = |test: &Utf8PathBuf| {
+            let text = std::fs::read_to_string(test).unwrap_or_default();
+            ["child_process", "worker_threads", "execa"].iter().any(|module| text.contains(module))
+        };
+        let name = out_dir.file_name().unwrap_or_default();
+        let mut steps = self.script.before.iter().chain(&self.script.after);
+        self.package.entry_points().iter().any(is_output)
+            || self.script.invocations.len() > 1
+            || tests.iter().any(starts_programs)
+            || steps.any(|step| {
+                step.line.contains(name) && !step.line.starts_with("rm ") && !step.line.starts_with("rimraf ")
+            })
+    }
+
+    pub fn invocation(&self, framework: Framework) -> Option<&Invocation> {
+        self.script.invocation(framework)
+    }
+
+    /// The variables that npm gives a script.
+    fn npm_env(&self, context: &Context) -> BTreeMap<String, String> {
+        let inherited = context.env.get("PATH").cloned().or_else(|| std::env::var("PATH").ok());
+        let bins = self.dir.ancestors().map(|dir| dir.join("node_modules/.bin")).filter(|dir| dir.is_dir());
+        let path: Vec<_> = bins.map(Utf8PathBuf::into_string).chain(inherited).collect();
+        let mut env = BTreeMap::from([("PATH".to_owned(), path.join(":"))]);
+        if self.package.script.is_some() {
+            env.insert("npm_lifecycle_event".into(), "test".into());
+            for key in ["name", "version"] {
+                let value = self.package.manifest[key].as_str();
+                env.extend(value.map(|value| (format!("npm_package_{key}"), value.to_owned())));
+            }
+        }
+        env
+    }
+
+    pub fn shell(&self, context: &Context, line: &str) -> Command {
+        let mut command = context.shell(line);
+        command.current_dir(&self.dir).envs(self.npm_env(context));
+        command
+    }
+
+    fn run_leading(&self, context: &Context) -> Result<Result<(), Outcome>> {
+        let mut outcome = self.outcome.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = &*outcome {
+            return Ok(known.clone());
+        }
+        for step in &self.script.before {
+            if let Err(failure) = context.step(&self.shell(context, &step.line), &step.line, Kind::Build)? {
+                return Ok(outcome.insert(Err(failure)).clone());
+            }
+        }
+        Ok(outcome.insert(Ok(())).clone())
+    }
+
+    fn run_trailing(&self, context: &Context, extra: &[String]) -> Vec<Event> {
+        let mut events = Vec::new();
+        let steps = if self.finished.swap(true, Ordering::Relaxed) { &[][..] } else { &self.script.after };
+        for line in extra.iter().chain(steps.iter().map(|step| &step.line)) {
+            let failure = match context.step(&self.shell(context, line), line, Kind::Error) {
+                Ok(Ok(_)) => continue,
+                Ok(Err(failure)) => failure,
+                Err(_) if context.supervisor.stopped().is_some() => break,
+                Err(error) => Outcome::failed(Kind::Setup, error.to_string()),
+            };
+            let id = format!("{}::{line}", muster_files::join(&self.root, MANIFEST));
+            events.push(Event::TestEnd(TestResult::new(context.key.test(id), failure)));
+        }
+        events
+    }
+
+    /// What the script gives a framework. Call it after [`Prepared::run_before`], which may make its files.
+    pub fn launch(&self, context: &Context, framework: Framework) -> Result<Launch> {
+        let mut launch = Launch { env: self.npm_env(context), ..Launch::default() };
+        if let Some(invocation) = self.invocation(framework) {
+            let exports: String =
+                invocation.env.iter().map(|word| format!("export {}; ", word.raw)).collect();
+            for word in &invocation.env {
+                let Some((name, value)) = word.assignment() else { continue };
+                let read = Word { raw: format!("\"${name}\""), text: String::new() };
+                let value = if word.substitutes() {
+                    self.expand(context, &exports, &[read])?.concat()
+                } else {
+                    value.into()
+                };
+                launch.env.insert(name.into(), value);
+            }
+            launch.node_flags = self.expand(context, "", &invocation.node_flags)?;
+            let (flags, _) = super::script::NodeFlags::split(&invocation.args);
+            launch.args = self.expand(
+                context,
+                "",
+                if framework == Framework::Node { flags } else { &invocation.args },
+            )?;
+        }
+        launch.args.extend(context.args.iter().cloned());
+        Ok(launch)
+    }
+
+    /// The words as the shell expands them.
+    pub fn expand(&self, context: &Context, prelude: &str, words: &[Word]) -> Result<Vec<String>> {
+        if !words.iter().any(|word| word.substitutes() || word.globs()) {
+            return Ok(words.iter().map(|word| word.text.clone()).collect());
+        }
+        let line = format!("{prelude}for word in {}; do printf '%s\\0' \"$word\"; done", join(words));
+        let printed = context.output(&self.shell(context, &line))?.stdout;
+        Ok(String::from_utf8_lossy(&printed).split_terminator('\0').map(Into::into).collect())
+    }
+
+    /// Where a framework runs under a coverage tool: a note, and the line to run afterwards where the
+    /// tool has thresholds, which only it can judge. `own` tells whether Node's own coverage has them.
+    pub fn coverage(&self, framework: Framework, own: Option<bool>) -> Option<(Event, Option<String>)> {
+        let invocation = self.invocation(framework).filter(|it| own.is_some() || !it.coverage.is_empty())?;
+        let files =
+            [".c8rc", ".c8rc.json", ".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js"];
+        let read = |name: &&str| std::fs::read_to_string(Utf8Path::join(&self.dir, name)).ok();
+        let mut settings: Vec<_> = files.iter().filter_map(read).collect();
+        settings.extend(["c8", "nyc"].map(|key| self.package.manifest[key].to_string()));
+        settings.push(join(&invocation.coverage));
+        let judges =
+            |text: &String| ["check-coverage", "checkCoverage", "--100"].iter().any(|it| text.contains(it));
+        let line = &invocation.line;
+        Some(if own.unwrap_or_else(|| settings.iter().any(judges)) {
+            (
+                Event::info(format!("`{line}` has coverage thresholds, so it also runs as it is")),
+                Some(line.clone()),
+            )
+        } else {
+            (Event::info(format!("`{line}` runs without its coverage report")), None)
+        })
+    }
+}
+
+/// Adds the roots of the packages whose steps precede those at `root`, in order, and then `root`.
+fn needed_roots(context: &Context, root: &str, seen: &mut Vec<String>, roots: &mut Vec<String>) {
+    if seen.iter().any(|other| other == root) {
+        return;
+    }
+    seen.push(root.into());
+    let projects = &context.workspace.projects;
+    let own = projects.iter().filter(|project| project.root == root);
+    let names: Vec<_> = own.flat_map(|project| &project.depends_on).collect();
+    for other in projects.iter().filter(|other| !other.settings.skip) {
+        let delegates = || {
+            Package::read(&context.workspace.path(&other.root))
+                .is_ok_and(|it| it.script.is_some_and(|it| it.delegates))
+        };
+        if names.contains(&&other.name)
+            || (other.root != root && muster_files::is_within(root, &other.root) && delegates())
+        {
+            needed_roots(context, &other.root, seen, roots);
+        }
+    }
+    roots.push(root.into());
+}
