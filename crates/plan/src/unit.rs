@@ -1,0 +1,159 @@
+//! The selected tests with their weights, and the units that they form.
+
+use crate::{IdSet, Listed, Selection, Want};
+use muster_model::{Cohesion, Item, Test, id};
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+/// The seconds that a test counts for where history knows nothing of its suite.
+const UNKNOWN: f64 = 0.005;
+
+/// What each item costs beyond its own time: its messages, or for a group the loading of its file.
+const TEST_OVERHEAD: f64 = 0.0001;
+const GROUP_OVERHEAD: f64 = 0.005;
+
+/// Where a test may run, by the user's settings.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Placement {
+    /// In a process of its own.
+    pub isolated: bool,
+    /// Its file runs while nothing else does.
+    pub serial: bool,
+    /// One unit of a group runs at a time.
+    pub group: Option<Arc<str>>,
+}
+
+/// One selected id.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// Its suite's place in the list that the run was planned from.
+    pub suite: usize,
+    pub item: Item,
+    pub unit: Arc<str>,
+    /// The seconds that it took when it last ran.
+    pub past: Option<f64>,
+    /// The seconds that it is expected to take.
+    pub weight: f64,
+    pub failing: bool,
+    pub failures: u32,
+    pub placement: Placement,
+}
+
+impl Job {
+    /// The jobs for a suite's selection, in the order of its listing.
+    pub fn all<'a>(at: usize, suite: &'a Listed, selection: &'a Selection) -> impl Iterator<Item = Self> {
+        let pasts = &suite.history.tests;
+        let mut groups: HashMap<&str, (Option<f64>, u32)> =
+            suite.tests.iter().filter(|test| test.group.is_some()).map(|test| (&*test.id, (None, 0))).collect();
+        for (entry, past) in pasts.iter().take(if groups.is_empty() { 0 } else { usize::MAX }) {
+            if let Some(group) = id::lineage(entry).find(|ancestor| groups.contains_key(ancestor)) {
+                groups.entry(group).and_modify(|(seconds, failures)| {
+                    *seconds.get_or_insert(0.0) += f64::from(past.duration);
+                    *failures += past.failures;
+                });
+            }
+        }
+        let sum: f64 = pasts.values().map(|past| f64::from(past.duration)).sum();
+        let usual = if pasts.is_empty() { UNKNOWN } else { sum / pasts.len() as f64 };
+        let failing = IdSet::from_iter(suite.history.failing.keys().map(|entry| suite.reach(entry)));
+
+        selection.items(suite).map(move |(test, item): (&Test, Item)| {
+            let own = || pasts.get(&item.id).map_or((None, 0), |past| (Some(past.duration.into()), past.failures));
+            let (past, failures) = groups.get(&*item.id).copied().unwrap_or_else(own);
+            let overhead = if item.group.is_some() { GROUP_OVERHEAD } else { TEST_OVERHEAD };
+            Self {
+                suite: at,
+                unit: test.unit().clone(),
+                past,
+                weight: past.unwrap_or(usual * f64::from(item.expected())) + overhead,
+                failing: !suite.history.failing.is_empty() && failing.want(&item.id) != Want::No,
+                failures,
+                placement: Placement::default(),
+                item,
+            }
+        })
+    }
+}
+
+/// Who chose the order of the jobs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sequence {
+    /// They are as listed. With several slots, units run failures first, then longest first.
+    Listed,
+    /// The user asked for this very order.
+    Explicit,
+}
+
+/// Jobs of one suite that a slot takes on together.
+#[derive(Debug)]
+pub(crate) struct Unit {
+    pub suite: usize,
+    pub jobs: VecDeque<Job>,
+    pub weight: f64,
+    pub serial: bool,
+    pub groups: Vec<Arc<str>>,
+}
+
+impl Unit {
+    pub fn new(job: Job) -> Self {
+        let mut unit = Self { suite: job.suite, jobs: VecDeque::new(), weight: 0.0, serial: false, groups: vec![] };
+        unit.push(job);
+        unit
+    }
+
+    pub fn push(&mut self, job: Job) {
+        self.weight += job.weight;
+        self.serial |= job.placement.serial;
+        self.groups.extend(job.placement.group.clone().filter(|group| !self.groups.contains(group)));
+        self.jobs.push_back(job);
+    }
+
+    pub fn pop(&mut self) -> Option<Job> {
+        self.jobs.pop_front().inspect(|job| self.weight -= job.weight)
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.serial || !self.groups.is_empty()
+    }
+
+    /// The units, in the order in which they should start.
+    pub fn form(jobs: Vec<Job>, suites: &[Listed], sequence: Sequence, slots: u32) -> Vec<Self> {
+        let mut units: Vec<Self> = Vec::new();
+        let mut places = HashMap::new();
+        for job in jobs {
+            let traits = suites[job.suite].traits;
+            let stays_whole = match sequence {
+                Sequence::Listed => slots > 1,
+                Sequence::Explicit => slots > 1 && traits.cohesion == Cohesion::Together,
+            };
+            let place = if stays_whole || traits.cohesion == Cohesion::Chained {
+                *places.entry((job.suite, job.unit.clone())).or_insert(units.len())
+            } else {
+                let goes_on = |last: &Self| {
+                    let same_unit = last.jobs[0].unit == job.unit;
+                    last.suite == job.suite
+                        && match sequence {
+                            Sequence::Listed => same_unit,
+                            // Slots take turns through the order, in steps that are worth a batch.
+                            Sequence::Explicit => {
+                                (same_unit || !(last.serial || job.placement.serial))
+                                    && (slots == 1 || last.weight < 4.0 * traits.batch_cost.as_secs_f64())
+                            }
+                        }
+                };
+                units.len() - usize::from(units.last().is_some_and(goes_on))
+            };
+            match units.get_mut(place) {
+                Some(unit) => unit.push(job),
+                None => units.push(Self::new(job)),
+            }
+        }
+        if sequence == Sequence::Listed && slots > 1 {
+            units.sort_by_cached_key(|unit| {
+                let urgent = suites[unit.suite].traits.check || unit.jobs.iter().any(|job| job.failing);
+                (unit.serial, !urgent, std::cmp::Reverse((unit.weight * 1e6) as u64))
+            });
+        }
+        units
+    }
+}
