@@ -1,1 +1,22 @@
+//! Whole jobs: each takes a workspace and a request, and tells an observer what happens.
+//!
+//! This crate prints nothing and knows no language. Every job runs its tests through one session, one
+//! queue and one executor.
 
+pub mod doctor;
+pub mod list;
+pub mod run;
+
+mod bus;
+mod choose;
+mod hooks;
+mod parallel;
+mod request;
+mod rules;
+mod scope;
+mod session;
+
+pub use bus::Observer;
+pub use muster_plan::Shard;
+pub use muster_runners::{Project, Workspace};
+pub use request::{Choice, Invocation, Sieve};

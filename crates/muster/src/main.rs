@@ -1,1 +1,31 @@
-fn main() {}
+//! The binary: arguments in, one call, output out. What a command does lives in the other crates.
+
+mod cli;
+mod commands;
+mod output;
+mod shell;
+
+use muster_model::{Refusal, exit};
+use muster_supervise::keeper;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == keeper::ARGUMENT) {
+        return keeper::main(arguments);
+    }
+    let cli = cli::parse();
+    let json = cli.global.json;
+    let outcome = shell::Shell::new(cli.global).and_then(|shell| cli.command.execute(&shell));
+    outcome.unwrap_or_else(|error| fail(&error, json)).into()
+}
+
+fn fail(error: &anyhow::Error, json: bool) -> u8 {
+    let code = error.downcast_ref::<Refusal>().map_or(exit::UNABLE, |refusal| refusal.code);
+    let message = format!("{error:#}");
+    output::complain(&message);
+    if json {
+        let _ = output::json(&serde_json::json!({"schema": 1, "error": message, "exit_code": code}));
+    }
+    code
+}

@@ -37,7 +37,9 @@ impl Filter {
         match Regex::new(&self.text) {
             Ok(pattern) => Ok(Matcher::Pattern(pattern)),
             Err(_) if self.text.contains(id::SEPARATOR) => Ok(Matcher::Id(self.text.clone(), ids)),
-            Err(error) => Err(Refusal::usage(format!("`{}` is no test id, path or regex:\n{error}", self.text))),
+            Err(error) => {
+                Err(Refusal::usage(format!("`{}` is no test id, path or regex:\n{error}", self.text)))
+            }
         }
     }
 }
@@ -54,12 +56,16 @@ impl Matcher {
     pub fn criterion<'a>(&'a self, suite: &'a Listed) -> impl Fn(&Test) -> Want {
         // Subtests are in no listing, so a pattern finds them only where history has their names.
         let known = match self {
-            Self::Pattern(pattern) => suite.history.tests.keys().filter(|id| pattern.is_match(id)).cloned().collect(),
+            Self::Pattern(pattern) => {
+                suite.history.tests.keys().filter(|id| pattern.is_match(id)).cloned().collect()
+            }
             _ => IdSet::default(),
         };
         move |test| match self {
             Self::Id(text, _) if suite.reach(text) == id::ROOT => Want::Whole,
-            Self::Id(text, _) if *test.id == *id::ROOT && !suite.history.tests.contains_key(&**text) => Want::No,
+            Self::Id(text, _) if *test.id == *id::ROOT && !suite.history.tests.contains_key(&**text) => {
+                Want::No
+            }
             Self::Id(_, ids) => ids.want(&test.id),
             Self::Path(path) => {
                 let file = test.file.as_deref().unwrap_or(&suite.root);
@@ -70,12 +76,13 @@ impl Matcher {
         }
     }
 
-    /// Whether tests that match may be hidden behind an entry that could not be built or loaded.
-    pub fn may_miss(&self, suite: &Listed, broken: &str) -> bool {
+    /// Whether tests that match may be hidden behind an entry that could not be built or loaded. `settled`
+    /// says that this is an id, and that some listing has it.
+    pub fn may_miss(&self, suite: &Listed, broken: &str, settled: bool) -> bool {
         let matched = || suite.tests.iter().map(self.criterion(suite)).any(|want| want != Want::No);
         let file = id::parts(broken).next().unwrap_or_default();
         match self {
-            Self::Id(text, _) => id::related(suite.reach(text), broken) || (within(text, &suite.root) && !matched()),
+            Self::Id(text, _) => !settled || id::related(suite.reach(text), broken),
             Self::Path(path) => within(&suite.root, path) || within(file, path) || !matched(),
             Self::Pattern(_) => true,
         }
@@ -125,9 +132,10 @@ mod tests {
     #[test]
     fn a_broken_file_counts_unless_the_filter_is_elsewhere() {
         let suite = listed(&["t/a.py::x"]);
-        let path = |path: &str| Matcher::Path(path.into()).may_miss(&suite, "t/b.py");
+        let path = |path: &str| Matcher::Path(path.into()).may_miss(&suite, "t/b.py", false);
         assert_eq!([path("t"), path("t/b.py"), path("t/a.py")], [true, true, false]);
-        let id = |id: &str| Matcher::Id(id.into(), IdSet::from_iter([id])).may_miss(&suite, "t/b.py");
-        assert_eq!([id("t/b.py::y"), id("t/a.py::x")], [true, false]);
+        let id =
+            |id: &str, settled| Matcher::Id(id.into(), IdSet::default()).may_miss(&suite, "t/b.py", settled);
+        assert_eq!([id("t/b.py::y", false), id("t/a.py::x", true)], [true, false]);
     }
 }

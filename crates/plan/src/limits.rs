@@ -30,7 +30,10 @@ mod tests {
     fn automatic_limits_leave_a_wide_margin() {
         let seconds = |limit: Option<Duration>| limit.map(|limit| limit.as_secs());
         let pasts = [None, Some(0.1), Some(9.0)];
-        assert_eq!(pasts.map(|past| seconds(test_timeout(Limit::Auto, past))), [Some(30), Some(30), Some(90)]);
+        assert_eq!(
+            pasts.map(|past| seconds(test_timeout(Limit::Auto, past))),
+            [Some(30), Some(30), Some(90)]
+        );
         assert_eq!(pasts.map(|past| seconds(max_duration(Limit::Auto, past))), [None, Some(60), Some(90)]);
     }
 }

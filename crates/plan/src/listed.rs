@@ -17,7 +17,7 @@ pub struct Listed {
 
 impl Listed {
     /// An entry's id as far as covering goes: the entry for the whole suite lies above all others.
-    pub(crate) fn reach<'a>(&self, entry: &'a str) -> &'a str {
+    pub fn reach<'a>(&self, entry: &'a str) -> &'a str {
         let label = entry.strip_prefix(&*self.key.project).and_then(|rest| rest.strip_prefix(id::SEPARATOR));
         if label == Some(&self.key.runner) { id::ROOT } else { entry }
     }

@@ -11,15 +11,22 @@ pub fn arrange(jobs: Vec<Job>, suites: &[Listed], order: TestOrder) -> Vec<Job> 
     let mut links: Vec<Vec<Job>> = Vec::with_capacity(jobs.len());
     for job in jobs {
         let chained = suites[job.suite].traits.cohesion == Cohesion::Chained;
-        match links.last_mut().filter(|last| chained && last[0].suite == job.suite && last[0].unit == job.unit) {
+        match links
+            .last_mut()
+            .filter(|last| chained && last[0].suite == job.suite && last[0].unit == job.unit)
+        {
             Some(chain) => chain.push(job),
             None => links.push(vec![job]),
         }
     }
     let failures = |link: &Vec<Job>| link.iter().map(|job| job.failures).sum::<u32>();
-    let micros = |link: &Vec<Job>| link.iter().filter_map(|job| job.past).reduce(|a, b| a + b).map(|s| (s * 1e6) as u64);
+    let micros = |link: &Vec<Job>| {
+        link.iter().filter_map(|job| job.past).reduce(|a, b| a + b).map(|s| (s * 1e6) as u64)
+    };
     let order = match order {
-        TestOrder::Auto if links.iter().flatten().any(|job| job.failures > 1) => TestOrder::FrequentFailingFirst,
+        TestOrder::Auto if links.iter().flatten().any(|job| job.failures > 1) => {
+            TestOrder::FrequentFailingFirst
+        }
         order => order,
     };
     match order {
@@ -33,7 +40,10 @@ pub fn arrange(jobs: Vec<Job>, suites: &[Listed], order: TestOrder) -> Vec<Job> 
         TestOrder::Spread | TestOrder::Auto => {
             let mut turns = HashMap::new();
             links.sort_by_cached_key(|link| {
-                *turns.entry((link[0].suite, link[0].unit.clone())).and_modify(|turn| *turn += 1).or_insert(0u32)
+                *turns
+                    .entry((link[0].suite, link[0].unit.clone()))
+                    .and_modify(|turn| *turn += 1)
+                    .or_insert(0u32)
             });
         }
     }
@@ -47,7 +57,8 @@ mod tests {
     use crate::samples::{failing, listed, timed};
 
     fn sample() -> Listed {
-        let mut suite = failing(timed(listed(&["b::1", "b::2", "a::3", "a::4"]), &[0.2, 0.3, 0.1]), &["a::4"]);
+        let mut suite =
+            failing(timed(listed(&["b::1", "b::2", "a::3", "a::4"]), &[0.2, 0.3, 0.1]), &["a::4"]);
         suite.history.tests.get_mut("a::3").unwrap().failures = 2;
         suite
     }

@@ -111,7 +111,8 @@ impl Queue {
         if first.serial || busy().any(|unit| unit.serial) {
             return (self.owned.is_empty() && allowed(first)).then_some(0);
         }
-        let free = |unit: &Unit| !busy().any(|other| other.groups.iter().any(|group| unit.groups.contains(group)));
+        let free =
+            |unit: &Unit| !busy().any(|other| other.groups.iter().any(|group| unit.groups.contains(group)));
         let open = || self.waiting.iter().take_while(|unit| !unit.serial);
         let may_reorder = self.sequence == Sequence::Listed && self.slots > 1;
         let urgent = || first.jobs.iter().any(|job| job.failing) || self.suites[first.suite].1.check;
@@ -127,7 +128,9 @@ impl Queue {
         let traits = self.suites[unit.suite].1;
         while traits.packs && !unit.is_pinned() && unit.weight < self.batch_weight(traits) {
             let fits = |next: &Unit| next.suite == unit.suite && !next.is_pinned();
-            let Some(next) = self.waiting.get(at).is_some_and(fits).then(|| self.waiting.remove(at)).flatten() else {
+            let Some(next) =
+                self.waiting.get(at).is_some_and(fits).then(|| self.waiting.remove(at)).flatten()
+            else {
                 break;
             };
             self.counts[unit.suite] -= 1;
@@ -140,7 +143,11 @@ impl Queue {
     fn batch_weight(&self, traits: Traits) -> f64 {
         let slots = f64::from(self.slots);
         let worthwhile = (traits.batch_cost.as_secs_f64() * PRICES_PER_BATCH).max(SHORTEST_BATCH);
-        if self.slots == 1 { f64::INFINITY } else { (self.left / (4.0 * slots)).max(worthwhile.min(self.total / slots)) }
+        if self.slots == 1 {
+            f64::INFINITY
+        } else {
+            (self.left / (4.0 * slots)).max(worthwhile.min(self.total / slots))
+        }
     }
 
     fn is_divisible(&self, unit: &Unit) -> bool {
@@ -150,14 +157,19 @@ impl Queue {
     fn cut(&mut self, owned: &mut Owned) -> Batch {
         let (key, traits) = &self.suites[owned.rest.suite];
         let limit = if self.is_divisible(&owned.rest) { self.batch_weight(*traits) } else { f64::INFINITY };
-        let shared = |rest: &Unit| rest.jobs.front().filter(|job| !job.placement.isolated).map(|job| job.item.id.clone());
+        let shared = |rest: &Unit| {
+            rest.jobs.front().filter(|job| !job.placement.isolated).map(|job| job.item.id.clone())
+        };
         let isolated = shared(&owned.rest).is_none();
         let mut batch = Batch::new(key.clone(), Vec::new());
         owned.running = 0.0;
         while let Some(job) = owned.rest.pop() {
             owned.running += job.weight;
             batch.items.push(job.item);
-            if isolated || owned.running >= limit || owned.rest.jobs.front().is_none_or(|job| job.placement.isolated) {
+            if isolated
+                || owned.running >= limit
+                || owned.rest.jobs.front().is_none_or(|job| job.placement.isolated)
+            {
                 break;
             }
         }
@@ -172,7 +184,8 @@ impl Queue {
     /// How many jobs at the back of a unit another slot may take.
     fn spare(&self, owned: &Owned) -> usize {
         let jobs = &owned.rest.jobs;
-        let promised = self.suites[owned.rest.suite].1.lookahead && jobs.front().is_some_and(|job| !job.placement.isolated);
+        let promised = self.suites[owned.rest.suite].1.lookahead
+            && jobs.front().is_some_and(|job| !job.placement.isolated);
         if self.is_divisible(&owned.rest) { jobs.len() - usize::from(promised) } else { 0 }
     }
 

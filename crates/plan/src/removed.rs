@@ -10,7 +10,12 @@ use std::sync::Arc;
 ///
 /// `complete` says whether the listing would have had an id if it existed; arguments and paths can narrow
 /// a listing.
-pub fn removed(suite: &Listed, selection: &Selection, ledger: &Ledger, complete: impl Fn(&str) -> bool) -> Vec<Arc<str>> {
+pub fn removed(
+    suite: &Listed,
+    selection: &Selection,
+    ledger: &Ledger,
+    complete: impl Fn(&str) -> bool,
+) -> Vec<Arc<str>> {
     let unreported = |entry: &&Arc<str>| ledger.status(&suite.key.test((*entry).clone())).is_none();
     let candidates: Vec<_> = suite.history.failing.keys().filter(unreported).collect();
     if candidates.is_empty() {
@@ -61,7 +66,8 @@ mod tests {
 
     #[test]
     fn running_one_test_forgets_no_other() {
-        let suite = failing(listed(&["a::x", "a::y", "b::T"]), &["a::y", "a", "b::T::sub", "p::r", "conftest"]);
+        let suite =
+            failing(listed(&["a::x", "a::y", "b::T"]), &["a::y", "a", "b::T::sub", "p::r", "conftest"]);
         assert!(after(&suite, &[("a::x", PASSED)], true).is_empty());
     }
 

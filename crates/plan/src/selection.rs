@@ -43,7 +43,8 @@ impl Want {
             (Self::No, _) | (_, Self::No) => Self::No,
             (Self::Whole, want) | (want, Self::Whole) => want,
             (Self::Inner(a), Self::Inner(b)) => {
-                let both = |id: &&Arc<str>| [&a, &b].iter().all(|ids| ids.iter().any(|above| id::covers(above, id)));
+                let both =
+                    |id: &&Arc<str>| [&a, &b].iter().all(|ids| ids.iter().any(|above| id::covers(above, id)));
                 Self::inner(a.iter().chain(&b).filter(both).cloned())
             }
         }
@@ -83,7 +84,8 @@ impl Selection {
     pub fn keep_failing(&mut self, suite: &Listed) {
         let listed = IdSet::from_iter(suite.tests.iter().map(|test| test.id.clone()));
         let entries = || suite.history.failing.keys().map(|entry| suite.reach(entry));
-        let still_broken = |entry: &str| suite.broken.iter().any(|broken| id::related(suite.reach(broken), entry));
+        let still_broken =
+            |entry: &str| suite.broken.iter().any(|broken| id::related(suite.reach(broken), entry));
         let adrift = |entry| suite.is_wide(entry) && listed.want(entry) == Want::No && !still_broken(entry);
         if !entries().any(adrift) {
             let failing = IdSet::from_iter(entries());
@@ -127,7 +129,8 @@ mod tests {
 
     #[test]
     fn a_failed_class_runs_again_and_a_subtest_alone() {
-        let suite = failing(listed(&["a::C::x", "a::C::y", "a::z", "b::T"]), &["a::C", "b::T::sub", "a::gone"]);
+        let suite =
+            failing(listed(&["a::C::x", "a::C::y", "a::z", "b::T"]), &["a::C", "b::T::sub", "a::gone"]);
         assert_eq!(rerun(&suite), ["a::C::x", "a::C::y", "b::T::sub"]);
     }
 

@@ -16,7 +16,8 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(a, b)| a.trim().parse().ok().zip(b.trim().parse().ok()));
+        let numbers =
+            text.split_once('/').and_then(|(a, b)| a.trim().parse().ok().zip(b.trim().parse().ok()));
         let shard = numbers.map(|(index, count)| Self { index, count });
         shard
             .filter(|shard| (1..=shard.count).contains(&shard.index))
@@ -32,7 +33,11 @@ impl Shard {
             *shards.entry(bundle(suite, test)).or_default() += 1;
         }
         // Each suite begins at a shard of its own, or all the smallest would meet in one.
-        let turn = suite.key.label().bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        let turn = suite
+            .key
+            .label()
+            .bytes()
+            .fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
         let (total, count, mut before) = (suite.tests.len() as u64, u64::from(self.count), 0);
         for slot in shards.values_mut() {
             let size = *slot;

@@ -43,8 +43,12 @@ impl Job {
     /// The jobs for a suite's selection, in the order of its listing.
     pub fn all<'a>(at: usize, suite: &'a Listed, selection: &'a Selection) -> impl Iterator<Item = Self> {
         let pasts = &suite.history.tests;
-        let mut groups: HashMap<&str, (Option<f64>, u32)> =
-            suite.tests.iter().filter(|test| test.group.is_some()).map(|test| (&*test.id, (None, 0))).collect();
+        let mut groups: HashMap<&str, (Option<f64>, u32)> = suite
+            .tests
+            .iter()
+            .filter(|test| test.group.is_some())
+            .map(|test| (&*test.id, (None, 0)))
+            .collect();
         for (entry, past) in pasts.iter().take(if groups.is_empty() { 0 } else { usize::MAX }) {
             if let Some(group) = id::lineage(entry).find(|ancestor| groups.contains_key(ancestor)) {
                 groups.entry(group).and_modify(|(seconds, failures)| {
@@ -58,7 +62,8 @@ impl Job {
         let failing = IdSet::from_iter(suite.history.failing.keys().map(|entry| suite.reach(entry)));
 
         selection.items(suite).map(move |(test, item): (&Test, Item)| {
-            let own = || pasts.get(&item.id).map_or((None, 0), |past| (Some(past.duration.into()), past.failures));
+            let own =
+                || pasts.get(&item.id).map_or((None, 0), |past| (Some(past.duration.into()), past.failures));
             let (past, failures) = groups.get(&*item.id).copied().unwrap_or_else(own);
             let overhead = if item.group.is_some() { GROUP_OVERHEAD } else { TEST_OVERHEAD };
             Self {
@@ -96,7 +101,8 @@ pub(crate) struct Unit {
 
 impl Unit {
     pub fn new(job: Job) -> Self {
-        let mut unit = Self { suite: job.suite, jobs: VecDeque::new(), weight: 0.0, serial: false, groups: vec![] };
+        let mut unit =
+            Self { suite: job.suite, jobs: VecDeque::new(), weight: 0.0, serial: false, groups: vec![] };
         unit.push(job);
         unit
     }

@@ -19,6 +19,12 @@ pub trait Runner: Sync {
         &[]
     }
 
+    /// How the names of the files that hold its tests end, so that a path with none of them need not open
+    /// its suite. With none given, any file may.
+    fn extensions(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Its projects in the workspace. Every run begins with this, so it starts no process.
     fn detect(&self, tree: &Tree, settings: &Settings) -> Result<Vec<Found>>;
 

@@ -63,6 +63,10 @@ impl Settings {
         Ok(settings)
     }
 
+    pub fn has_snippets(&self) -> bool {
+        self.base.len() > 1
+    }
+
     /// The `[test]` settings of the project with this entry.
     pub fn for_project(&self, entry: &str) -> Result<TestSettings, Refusal> {
         Ok(self.typed(Some(entry))?.test)

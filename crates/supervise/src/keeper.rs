@@ -124,11 +124,14 @@ fn children() -> impl Iterator<Item = Pid> {
     let keeper = std::process::id().to_string();
     std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // The fields after the program's name, which may hold any bytes: state, parent, …
-        let stat = String::from_utf8_lossy(&stat);
-        (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == keeper).then_some(pid)
+        (stat(pid, 1)? == keeper).then_some(pid)
     })
+}
+
+/// A field of `/proc/PID/stat`, counted from the one after the program's name: state, parent, …
+pub(crate) fn stat(pid: Pid, field: usize) -> Option<String> {
+    let stat = std::fs::read(format!("/proc/{}/stat", pid.as_raw_nonzero())).ok()?;
+    Some(String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(field)?.to_owned())
 }
 
 #[cfg(not(target_os = "linux"))]

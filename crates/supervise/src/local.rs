@@ -1,7 +1,7 @@
 //! The executor that runs batches on this machine, in a warm worker per slot.
 
 use crate::monitor::enclosing;
-use crate::{Flow, Halt, Monitor, Supervisor, Worker};
+use crate::{Flow, Halt, Monitor, Stop, Supervisor, Worker};
 use muster_model::protocol::End;
 use muster_model::{Batch, Event, Executor, Kind, Outcome, Seat, SuiteKey, id};
 use std::collections::HashMap;
@@ -57,7 +57,10 @@ impl<'a> LocalExecutor<'a> {
 
     fn stop(&self, slot: u32, mut warm: Warm, sink: &mut dyn FnMut(Event)) {
         let nothing = Batch::new(warm.suite, Vec::new());
-        let mut monitor = Monitor::new(&self.supervisor, &nothing, slot, sink);
+        // A run that merely has its answer leaves an idle worker the time to tear down.
+        let needless = self.supervisor.stopped() == Some(Stop::Needless);
+        let patient = needless.then(|| Supervisor::new(self.supervisor.policy()).ok()).flatten();
+        let mut monitor = Monitor::new(patient.as_ref().unwrap_or(&self.supervisor), &nothing, slot, sink);
         monitor.entered.extend(warm.last);
         monitor.limit = warm.limit;
         if let Err(halt) = warm.worker.stop(&mut monitor) {

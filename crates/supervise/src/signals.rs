@@ -88,6 +88,14 @@ pub(crate) fn add_group(group: Pid) {
     registry().groups.push(group);
 }
 
+/// How many of the programs that muster started are on a core or waiting for one. None where the system
+/// does not tell.
+pub fn computing() -> Option<usize> {
+    let groups = registry().groups.clone();
+    let running = |&&pid: &&Pid| crate::keeper::stat(pid, 0).is_some_and(|state| state != "S");
+    cfg!(target_os = "linux").then(|| groups.iter().filter(running).count())
+}
+
 pub(crate) fn remove_group(group: Pid) {
     registry().groups.retain(|&other| other != group);
 }

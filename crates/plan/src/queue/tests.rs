@@ -16,7 +16,8 @@ struct Ran {
 /// Plays a run in which each test takes `millis`, and checks that each promise of a next test is kept.
 fn play(suite: &Listed, slots: u32, millis: u32, place: impl Fn(&str) -> Placement) -> Vec<Ran> {
     let selection = Selection::all(suite);
-    let jobs = Job::all(0, suite, &selection).map(|job| Job { placement: place(&job.item.id), ..job }).collect();
+    let jobs =
+        Job::all(0, suite, &selection).map(|job| Job { placement: place(&job.item.id), ..job }).collect();
     let mut queue = Queue::new(jobs, std::slice::from_ref(suite), Sequence::Listed, slots);
     let (mut free, mut ran): (Vec<_>, _) = ((0..slots).map(|slot| (0, slot)).collect(), Vec::new());
     let mut promises = HashMap::new();
@@ -26,7 +27,10 @@ fn play(suite: &Listed, slots: u32, millis: u32, place: impl Fn(&str) -> Placeme
             Turn::Run(batch) => {
                 let promised = promises.insert(*slot, batch.next.clone()).flatten();
                 assert!(promised.is_none_or(|id| id == batch.items[0].id));
-                assert!(batch.items.iter().all(|item| !place(&item.id).isolated) || (batch.fresh && batch.items.len() == 1));
+                assert!(
+                    batch.items.iter().all(|item| !place(&item.id).isolated)
+                        || (batch.fresh && batch.items.len() == 1)
+                );
                 for item in batch.items {
                     ran.push(Ran { id: item.id.to_string(), slot: *slot, span: (*now, *now + millis) });
                     *now += millis;

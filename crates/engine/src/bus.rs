@@ -1,0 +1,186 @@
+//! The one place that every event passes: results are counted, stored and shown in the same order.
+
+use crate::parallel::lock;
+use crate::rules::Rules;
+use muster_model::{Event, Ledger, RunEnd, RunFacts, Status, TestKey, TestResult};
+use muster_runners::Workspace;
+use muster_store::{Recorder, Store};
+use muster_supervise::{Stop, Supervisor, clock};
+use std::sync::Mutex;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+const TICK: Duration = Duration::from_millis(100);
+
+/// How many bytes of passed tests' output stay in memory for the run document. The store has it all.
+const KEPT_OUTPUT: usize = 8 << 20;
+
+/// Who follows a job.
+pub trait Observer: Send {
+    fn event(&mut self, event: &Event);
+
+    /// Called about ten times a second.
+    fn tick(&mut self) {}
+}
+
+impl<F: FnMut(&Event) + Send> Observer for F {
+    fn event(&mut self, event: &Event) {
+        self(event);
+    }
+}
+
+struct State<'a> {
+    observer: &'a mut dyn Observer,
+    recorder: Option<Recorder<'a>>,
+    ledger: Ledger,
+    results: Vec<TestResult>,
+    total: u64,
+    kept_output: usize,
+    limit: Option<Duration>,
+}
+
+impl State<'_> {
+    /// A run that cannot be stored still runs and reports.
+    fn store(&mut self, write: impl FnOnce(&mut Recorder) -> muster_store::Result<()>) {
+        if let Some(Err(error)) = self.recorder.as_mut().map(write) {
+            self.recorder = None;
+            self.observer.event(&unrecorded(&error));
+        }
+    }
+}
+
+pub(crate) fn unrecorded(error: &muster_store::StoreError) -> Event {
+    Event::warning(format!("this run is not recorded: {error}"))
+}
+
+pub(crate) struct Bus<'a> {
+    workspace: &'a Workspace,
+    supervisor: Supervisor,
+    origin: Duration,
+    state: Mutex<State<'a>>,
+}
+
+impl<'a> Bus<'a> {
+    pub fn new(workspace: &'a Workspace, supervisor: &Supervisor, observer: &'a mut dyn Observer) -> Self {
+        let state = State {
+            observer,
+            recorder: None,
+            ledger: Ledger::default(),
+            results: Vec::new(),
+            total: 0,
+            kept_output: 0,
+            limit: None,
+        };
+        Self { workspace, supervisor: supervisor.clone(), origin: clock::now(), state: Mutex::new(state) }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        clock::now() - self.origin
+    }
+
+    /// Whether nothing has cut the job short.
+    pub fn is_whole(&self) -> bool {
+        self.supervisor.stopped().is_none()
+    }
+
+    /// Stops the job once it has taken this long.
+    pub fn limit(&self, limit: Option<Duration>) {
+        lock(&self.state).limit = limit.filter(|_| !self.supervisor.policy().foreground);
+    }
+
+    /// Does `work` on another thread, while this one keeps the display, the store and the limit up to date.
+    pub fn attend<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        let (working, ended) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            let worker = scope.spawn(move || {
+                let _working = working;
+                work()
+            });
+            while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                let mut state = lock(&self.state);
+                if let Some(limit) = state.limit.filter(|&limit| self.elapsed() >= limit) {
+                    self.supervisor.stop(Stop::Overdue(limit));
+                }
+                state.store(|recorder| recorder.flush());
+                state.observer.tick();
+            }
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    /// Opens the run, and gives it its number if it is stored.
+    pub fn start(&self, store: Option<&'a Store>, facts: &mut RunFacts) {
+        let mut state = lock(&self.state);
+        match store.map(|store| store.begin(facts)).transpose() {
+            Ok(recorder) => state.recorder = recorder,
+            Err(error) => state.observer.event(&unrecorded(&error)),
+        }
+        facts.run = state.recorder.as_ref().map(Recorder::number);
+        state.total = facts.total;
+        state.results.reserve_exact(facts.total as usize);
+        state.observer.event(&Event::RunStart(facts.clone()));
+    }
+
+    pub fn emit(&self, event: Event) {
+        let mut state = lock(&self.state);
+        match event {
+            Event::TestEnd(result) => self.count(&mut state, result),
+            Event::Found { count } => {
+                state.total = state.total.saturating_add_signed(count);
+                let total = state.total;
+                state.recorder.iter_mut().for_each(|recorder| recorder.set_total(total));
+                state.observer.event(&event);
+            }
+            event => state.observer.event(&event),
+        }
+    }
+
+    fn count(&self, state: &mut State, mut result: TestResult) {
+        result.started = (result.started - self.origin.as_secs_f64()).max(0.0);
+        let is_bad = matches!(result.status(), Status::Failed | Status::Flaky);
+        if let Some(rules) = is_bad.then(|| Rules::of(self.workspace, &result.key)).flatten() {
+            result.quarantined = rules.is_quarantined(&result.key.id);
+            if rules.fails_fast() && result.outcome.is_failure() && !result.quarantined {
+                self.supervisor.stop(Stop::Needless);
+            }
+        }
+        let before = state.ledger.counts().total();
+        if !state.ledger.record(&result) {
+            return;
+        }
+        state.store(|recorder| recorder.record(&result));
+        let event = Event::TestEnd(result);
+        state.observer.event(&event);
+        let Event::TestEnd(mut result) = event else { return };
+
+        let outcome = &mut result.outcome;
+        state.kept_output += outcome.stdout.len() + outcome.stderr.len();
+        if !is_bad && outcome.exit_code.is_none() && state.kept_output > KEPT_OUTPUT {
+            (outcome.stdout, outcome.stderr) = Default::default();
+        }
+        let replaces = state.ledger.counts().total() == before;
+        match replaces.then(|| state.results.iter_mut().rfind(|earlier| earlier.key == result.key)).flatten()
+        {
+            Some(earlier) => *earlier = result,
+            None => state.results.push(result),
+        }
+    }
+
+    /// Looks at the results so far.
+    pub fn review<T>(&self, look: impl FnOnce(&Ledger, &[TestResult]) -> T) -> T {
+        let state = lock(&self.state);
+        look(&state.ledger, &state.results)
+    }
+
+    /// Closes the run, and gives its results in starting order.
+    pub fn finish(&self, end: &RunEnd, removed: &[TestKey]) -> Vec<TestResult> {
+        let mut state = lock(&self.state);
+        if let Some(Err(error)) = state.recorder.take().map(|recorder| recorder.finish(end, removed)) {
+            state.observer.event(&unrecorded(&error));
+        }
+        state.observer.event(&Event::RunEnd(end.clone()));
+        let mut results = std::mem::take(&mut state.results);
+        results.sort_by_cached_key(|result| result.started.to_bits());
+        results
+    }
+}

@@ -1,0 +1,6 @@
+//! The real binary on tiny projects that each test writes for itself. All of it is one program, so that
+//! it links once.
+
+mod sandbox;
+
+mod config;
