@@ -31,7 +31,8 @@ pub struct SuiteCheck {
 
 pub fn examine(workspace: &Arc<Workspace>, invocation: &Invocation) -> Result<Checkup> {
     let supervisor = Supervisor::new(Policy::default())?;
-    let setting = Setting { workspace, invocation, supervisor: &supervisor, slots: parallel::cores() };
+    let setting =
+        Setting { workspace, invocation, supervisor: &supervisor, run: 0, slots: parallel::cores() };
     let Scope { targets, unclaimed: mut problems, .. } =
         Scope::new(workspace, invocation, &Choice::default(), &[])?;
     let checked = parallel::map(targets, setting.slots, |target| {

@@ -34,7 +34,8 @@ pub fn list(
     for target in &mut targets {
         (target.query.exact, target.query.only_listing) = (true, true);
     }
-    let setting = Setting { workspace, invocation, supervisor: &supervisor, slots: run::slots(workspace) };
+    let setting =
+        Setting { workspace, invocation, supervisor: &supervisor, run: 0, slots: run::slots(workspace) };
     let mut session = bus.attend(|| {
         Session::open(setting, targets, &|target, context| target.runner.open(context), &|event| {
             bus.emit(event)

@@ -20,6 +20,7 @@ pub(crate) struct Setting<'a> {
     pub workspace: &'a Arc<Workspace>,
     pub invocation: &'a Invocation,
     pub supervisor: &'a Supervisor,
+    pub run: u64,
     pub slots: u32,
 }
 
@@ -33,6 +34,7 @@ impl Setting<'_> {
             args: [&project.settings.args[..], &self.invocation.runner_args].concat(),
             env: project.settings.env.clone(),
             supervisor: self.supervisor.clone(),
+            run: self.run,
             slots: self.slots,
             verbosity: self.invocation.verbosity,
             color: self.invocation.color,

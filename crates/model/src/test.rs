@@ -98,8 +98,6 @@ pub struct Traits {
     /// Whether sharing and splitting workers goes beyond what the framework does itself, so that a new
     /// failure is worth running once more alone, to tell the user whether that was the cause.
     pub diagnose: bool,
-    /// The limit for each test where the settings give none.
-    pub test_timeout: Option<Duration>,
     /// A check, such as a type check, runs whenever a test of its project does, and only its failures
     /// are entries.
     pub check: bool,
@@ -115,7 +113,6 @@ impl Default for Traits {
             packs: false,
             overlap: 1,
             diagnose: false,
-            test_timeout: None,
             check: false,
         }
     }

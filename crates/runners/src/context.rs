@@ -23,6 +23,8 @@ pub struct Context {
     /// The `env` setting, and what the project's set-up handed on.
     pub env: BTreeMap<String, String>,
     pub supervisor: Supervisor,
+    /// The number that the run will get, unless another starts first. Workers get the real one.
+    pub run: u64,
     /// How many slots the run has.
     pub slots: u32,
     pub verbosity: i8,

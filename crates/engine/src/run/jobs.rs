@@ -45,7 +45,7 @@ impl Plan {
             jobs.extend(Job::all(at, suite, selection).map(|mut job| {
                 if !suite.traits.check {
                     let limit = limits::test_timeout(rules.test_timeout(&job.item.id), job.past);
-                    job.item.timeout = limit.or(suite.traits.test_timeout);
+                    job.item.timeout = limit.or(suite.traits.default_timeout);
                     job.placement = rules.placement(&job.item);
                 }
                 job

@@ -12,7 +12,7 @@ use crate::scope::Scope;
 use crate::session::{Open, Session, Setting};
 use crate::{Choice, Invocation, Observer, parallel};
 use anyhow::Result;
-use muster_model::{Event, Refusal, Run, RunEnd, RunFacts, RunState, Seat, duration, exit, id};
+use muster_model::{Event, Refusal, Run, RunEnd, RunFacts, RunRef, RunState, Seat, duration, exit, id};
 use muster_plan::{Queue, limits};
 use muster_runners::Workspace;
 use muster_store::{Store, StoreError};
@@ -54,7 +54,9 @@ pub(crate) fn run_with(
     let bus = Bus::new(workspace, &supervisor, observer);
     bus.limit(settings.max_duration.0.fixed());
 
-    let setting = Setting { workspace, invocation, supervisor: &supervisor, slots: slots(workspace) };
+    let latest = ask(store.as_ref(), choice, |store| store.head(RunRef::LATEST))?;
+    let run = latest.and_then(|latest| latest.facts.run).map_or(0, |latest| latest + 1);
+    let setting = Setting { workspace, invocation, supervisor: &supervisor, run, slots: slots(workspace) };
     let (session, (commit, dirty)) = std::thread::scope(|scope| {
         let head = scope.spawn(|| muster_files::git::head(workspace.root()));
         let session = bus.attend(|| Session::open(setting, targets, open, &|event| bus.emit(event)));
