@@ -1,11 +1,14 @@
-//! The one place that every event passes: results are counted, stored and shown in the same order.
+//! The one place that every event passes: secrets are masked, and results are counted, stored and shown
+//! in the same order.
 
+use crate::mask::Mask;
 use crate::parallel::lock;
 use crate::rules::Rules;
 use muster_model::{Event, Ledger, RunEnd, RunFacts, Status, TestKey, TestResult};
 use muster_runners::Workspace;
 use muster_store::{Recorder, Store};
 use muster_supervise::{Stop, Supervisor, clock};
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -57,6 +60,7 @@ pub(crate) struct Bus<'a> {
     workspace: &'a Workspace,
     supervisor: Supervisor,
     origin: Duration,
+    mask: Mutex<Mask>,
     state: Mutex<State<'a>>,
 }
 
@@ -71,7 +75,14 @@ impl<'a> Bus<'a> {
             kept_output: 0,
             limit: None,
         };
-        Self { workspace, supervisor: supervisor.clone(), origin: clock::now(), state: Mutex::new(state) }
+        let mask = Mutex::new(Mask::of(workspace.root(), &workspace.settings));
+        Self {
+            workspace,
+            supervisor: supervisor.clone(),
+            origin: clock::now(),
+            mask,
+            state: Mutex::new(state),
+        }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -110,6 +121,7 @@ impl<'a> Bus<'a> {
 
     /// Opens the run, and gives it its number if it is stored.
     pub fn start(&self, store: Option<&'a Store>, facts: &mut RunFacts) {
+        lock(&self.mask).facts(facts);
         let mut state = lock(&self.state);
         match store.map(|store| store.begin(facts)).transpose() {
             Ok(recorder) => state.recorder = recorder,
@@ -121,7 +133,16 @@ impl<'a> Bus<'a> {
         state.observer.event(&Event::RunStart(facts.clone()));
     }
 
+    /// Masks the secrets among these variables from now on.
+    pub fn guard<'e>(&self, environments: impl Iterator<Item = &'e BTreeMap<String, String>>) {
+        environments.for_each(|env| lock(&self.mask).learn(env));
+    }
+
     pub fn emit(&self, event: Event) {
+        lock(&self.mask).pass(event, &mut |event| self.deliver(event));
+    }
+
+    fn deliver(&self, event: Event) {
         let mut state = lock(&self.state);
         match event {
             Event::TestEnd(result) => self.count(&mut state, result),
@@ -174,6 +195,7 @@ impl<'a> Bus<'a> {
 
     /// Closes the run, and gives its results in starting order.
     pub fn finish(&self, end: &RunEnd, removed: &[TestKey]) -> Vec<TestResult> {
+        lock(&self.mask).release(None, &mut |event| self.deliver(event));
         let mut state = lock(&self.state);
         if let Some(Err(error)) = state.recorder.take().map(|recorder| recorder.finish(end, removed)) {
             state.observer.event(&unrecorded(&error));

@@ -10,6 +10,7 @@ pub mod run;
 mod bus;
 mod choose;
 mod hooks;
+mod mask;
 mod parallel;
 mod request;
 mod rules;
@@ -17,6 +18,7 @@ mod scope;
 mod session;
 
 pub use bus::Observer;
+pub use mask::Mask;
 pub use muster_plan::Shard;
 pub use muster_runners::{Project, Workspace};
 pub use request::{Choice, Invocation, Sieve};

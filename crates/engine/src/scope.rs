@@ -46,12 +46,18 @@ impl Scope {
             || !filters.iter().all(Filter::is_path);
 
         let mut targets = Vec::new();
-        for (project, name) in suites(workspace, &projects, &choice.runners, &paths[0])? {
+        let mut suites = suites(workspace, &projects, &choice.runners, &paths[0])?;
+        if choice.runners.is_empty() {
+            let keys = choice.sequence.as_deref().unwrap_or(if choice.failing { failing } else { &[] });
+            recall_suites(workspace, &projects, keys, &mut suites);
+        }
+        for (project, name) in suites {
             let Some(runner) = find(&name, &workspace.settings) else { continue };
             let Some(within) = reach(workspace, &project, &name, runner, &paths) else { continue };
             let query = Query {
                 exact: exact || Rules::new(workspace, &project).need_names(),
                 within,
+                asked: choice.runners.contains(&name),
                 only_listing: false,
             };
             let key = SuiteKey::new(&project.name, &name);
@@ -146,6 +152,23 @@ fn suites(
         suites.push((holder.or(only).map_or_else(root, |&project| project.clone()), name.clone()));
     }
     Ok(suites)
+}
+
+/// Adds the suites of tests that an earlier run reached only through `--runner`, while their files last.
+fn recall_suites(
+    workspace: &Workspace,
+    projects: &[&Arc<Project>],
+    keys: &[TestKey],
+    suites: &mut Vec<(Arc<Project>, String)>,
+) {
+    for TestKey { id, suite } in keys {
+        let project = projects.iter().find(|project| *project.name == *suite.project);
+        let Some(&project) = project.filter(|project| project.settings.runner.is_empty()) else { continue };
+        let known = suites.iter().any(|(other, name)| other.name == project.name && **name == *suite.runner);
+        if !known && workspace.tree.has(id) {
+            suites.push((project.clone(), suite.runner.to_string()));
+        }
+    }
 }
 
 /// The paths that lie in a suite: none if it is out of reach, and an empty list if one holds all of it.

@@ -137,6 +137,11 @@ impl Session {
         self.suites.push(suite);
     }
 
+    /// Each project's variables, with those that its set-up handed on.
+    pub fn environments(&self) -> impl Iterator<Item = &std::collections::BTreeMap<String, String>> {
+        self.projects.iter().map(|(_, prepared)| &prepared.env)
+    }
+
     pub fn position(&self, key: &SuiteKey) -> Option<usize> {
         self.listed.iter().position(|listed| listed.key == *key)
     }

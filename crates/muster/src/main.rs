@@ -5,14 +5,16 @@ mod commands;
 mod output;
 mod shell;
 
-use muster_model::{Refusal, exit};
+use muster_model::{Refusal, exit, script};
 use muster_supervise::keeper;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_some_and(|first| first == keeper::ARGUMENT) {
-        return keeper::main(arguments);
+    match arguments.next().as_ref().and_then(|first| first.to_str()) {
+        Some(keeper::ARGUMENT) => return keeper::main(arguments),
+        Some(script::ARGUMENT) => return muster_script::main(std::env::args().nth(2)),
+        _ => {}
     }
     let cli = cli::parse();
     let json = cli.global.json;

@@ -4,6 +4,7 @@
 //! pass through [`clean`] and the format's own escaping before they are written anywhere.
 
 pub mod clean;
+pub mod frame;
 pub mod json;
 pub mod paint;
 pub mod terminal;
@@ -11,7 +12,6 @@ pub mod words;
 
 mod diff;
 mod events;
-mod frame;
 
 #[cfg(test)]
 mod samples;

@@ -83,6 +83,8 @@ pub struct Query {
     /// Unless empty, only tests in these files and folders are wanted. They are relative to the workspace
     /// root and lie in the project. A runner may list more.
     pub within: Vec<String>,
+    /// The user asked for this runner by name, so `within` may lie where it would not look by itself.
+    pub asked: bool,
     /// No test will run, so there is no worker to get ready.
     pub only_listing: bool,
 }

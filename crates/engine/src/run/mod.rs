@@ -10,7 +10,7 @@ use crate::bus::{Bus, unrecorded};
 use crate::choose::{Chosen, no_match};
 use crate::scope::Scope;
 use crate::session::{Open, Session, Setting};
-use crate::{Choice, Invocation, Observer, parallel};
+use crate::{Choice, Invocation, Observer, mask, parallel};
 use anyhow::Result;
 use muster_model::{Event, Refusal, Run, RunEnd, RunFacts, RunRef, RunState, Seat, duration, exit, id};
 use muster_plan::{Queue, limits};
@@ -63,10 +63,14 @@ pub(crate) fn run_with(
         (session, head.join().unwrap_or_default())
     });
     let mut session = session?;
+    bus.guard(session.environments());
     if session.listed.iter().all(|suite| suite.traits.check) && !session.troubles.is_empty() {
         return Err(session.troubles.remove(0));
     }
     recall(&mut session, store.as_ref(), choice)?;
+    if !workspace.settings.document.scripts.secrets.is_empty() {
+        session.listed.iter_mut().for_each(|suite| mask::widen(&mut suite.history));
+    }
     let mut chosen = Chosen::new(&mut session, invocation, choice, &filters)
         .or_else(|refusal| stopped_early(&supervisor, refusal))?;
     let plan = jobs::Plan::new(workspace, &mut session, &chosen, choice, setting.slots);

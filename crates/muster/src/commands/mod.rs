@@ -1,6 +1,7 @@
 //! One module for each command, with its arguments.
 
 mod doctor;
+mod exec;
 mod list;
 mod run;
 mod selection;
@@ -16,6 +17,8 @@ pub enum Command {
     /// Name the tests without running them
     #[command(alias = "list-tests")]
     List(Box<list::List>),
+    /// Run one script
+    Exec(exec::Exec),
     /// Show the projects that were found, and check their toolchains
     Doctor,
 }
@@ -26,6 +29,7 @@ impl Command {
         match self {
             Self::Run(run) => run.execute(shell),
             Self::List(list) => list.execute(shell),
+            Self::Exec(exec) => exec.execute(shell),
             Self::Doctor => doctor::execute(shell),
         }
     }

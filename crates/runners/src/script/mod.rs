@@ -53,6 +53,10 @@ fn directory(tree: &Tree, settings: &Settings) -> Result<Option<String>> {
     Ok(Some(found.ok_or_else(complaint)?))
 }
 
+fn folder_of(file: &str) -> &str {
+    file.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
 /// Whether a file, given by its path below the folder that is searched, is a script.
 fn is_script(path: &str, settings: &ScriptSettings) -> bool {
     if path.split('/').any(|part| part.starts_with(['_', '.'])) {
@@ -99,23 +103,27 @@ impl Suite for ScriptSuite {
         let (workspace, settings) = (&self.context.workspace, self.settings());
         let dir = directory(&workspace.tree, &workspace.settings)?;
         let base = dir.as_deref().unwrap_or(&self.context.project.root);
-        // A folder named on the command line may itself be hidden from a wider search.
-        let named = query.within.iter().filter(|path| is_within(path, base) && !workspace.tree.has(path));
-        let bases: Vec<&str> = named.map(String::as_str).chain([base]).collect();
+        // What is named on the command line may itself be hidden from a wider search.
+        let named = query.within.iter().filter(|path| query.asked || is_within(path, base));
+        let folder = |path| if workspace.tree.has(path) { folder_of(path) } else { path };
+        let bases: Vec<&str> = named.map(String::as_str).map(folder).chain([base]).collect();
         let nested: Vec<_> = self.context.nested().collect();
         let is_prelude = |file: &str| self.options.prelude.contains(&workspace.path(file));
-        let files = workspace.tree.under(base).iter().filter(|file| {
-            let below = bases.iter().filter(|base| is_within(file, base)).map(|base| &file[base.len()..]);
-            below.into_iter().any(|path| is_script(path.trim_start_matches('/'), settings))
+        let files = workspace.tree.under(&self.context.project.root).iter().filter(|file| {
+            let mut below = bases.iter().filter(|base| is_within(file, base)).map(|base| &file[base.len()..]);
+            below.any(|path| is_script(path.trim_start_matches('/'), settings))
                 && !is_prelude(file)
                 && !nested.iter().any(|root| dir.is_none() && is_within(file, root))
         });
-        let mut files: Vec<_> =
-            files.map(|file| (file.rsplit_once('/').map_or(".", |(folder, _)| folder), file)).collect();
+        let mut files: Vec<_> = files.map(|file| (folder_of(file), file)).collect();
         files.sort();
         let test = |(folder, file): (&str, &String)| {
             let test = Test::new(file.as_str());
-            Test { file: Some(test.id.clone()), unit: (!settings.independent).then(|| folder.into()), ..test }
+            Test {
+                file: Some(test.id.clone()),
+                unit: (!settings.independent).then(|| format!("{folder}/").into()),
+                ..test
+            }
         };
         Ok(Listing { tests: files.into_iter().map(test).collect(), ..Listing::default() })
     }
