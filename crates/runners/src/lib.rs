@@ -10,6 +10,7 @@ mod command;
 mod context;
 mod detect;
 mod javascript;
+mod python;
 mod registry;
 mod runner;
 mod unclaimed;

@@ -4,8 +4,15 @@ use crate::Runner;
 use crate::mutation::Stager;
 use muster_settings::Settings;
 
-pub(crate) const RUNNERS: &[&dyn Runner] =
-    &[&crate::command::OwnCommand, &crate::command::Maven, &crate::command::Prove, &crate::script::Scripts];
+pub(crate) const RUNNERS: &[&dyn Runner] = &[
+    &crate::python::Framework::Pytest,
+    &crate::python::Framework::Unittest,
+    &crate::python::Framework::Django,
+    &crate::command::OwnCommand,
+    &crate::command::Maven,
+    &crate::command::Prove,
+    &crate::script::Scripts,
+];
 
 pub const STAGERS: &[&dyn Stager] = &[];
 

@@ -1,0 +1,129 @@
+//! Starts Python on the shim.
+
+use super::{Framework, NAMES, interpreter, layout};
+use crate::{Context, Runner};
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use muster_model::Seat;
+use muster_supervise::Peer;
+use serde_json::json;
+use std::hash::{BuildHasher, RandomState};
+use tempfile::TempDir;
+
+macro_rules! embed {
+    ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("shim/", $path)))),*] };
+}
+
+const FILES: &[(&str, &str)] = embed![
+    "launch.py",
+    "_muster/__init__.py",
+    "_muster/django_runner.py",
+    "_muster/ending.py",
+    "_muster/forking.py",
+    "_muster/hazards.py",
+    "_muster/heap.py",
+    "_muster/imports.py",
+    "_muster/job.py",
+    "_muster/link.py",
+    "_muster/main.py",
+    "_muster/pytest_results.py",
+    "_muster/pytest_runner.py",
+    "_muster/pytest_session.py",
+    "_muster/pytest_suite.py",
+    "_muster/suite.py",
+    "_muster/unittest_discovery.py",
+    "_muster/unittest_result.py",
+    "_muster/unittest_runner.py",
+    "_muster/unittest_suite.py",
+    "_muster/worker.py",
+];
+
+/// All that the processes of one suite have in common. `shim/_muster/job.py` explains the fields.
+pub(super) struct Launcher {
+    pub context: Context,
+    pub framework: Framework,
+    pub within: Vec<String>,
+    pub without: Vec<String>,
+    pub parallel: bool,
+    pub stage: Option<Utf8PathBuf>,
+    starts: Vec<String>,
+    shim: Utf8PathBuf,
+    scratch: TempDir,
+    /// Sets apart this run from others.
+    nonce: u64,
+}
+
+impl Launcher {
+    pub fn new(framework: Framework, context: Context) -> Result<Self> {
+        let (tree, root) = (&context.workspace.tree, &context.project.root);
+        let nested = context.workspace.projects.iter().filter(|other| {
+            let is_python = other.runners.iter().any(|runner| NAMES.contains(&runner.as_str()));
+            is_python && other.root != *root && muster_files::is_within(&other.root, root)
+        });
+        let without: Vec<_> =
+            nested.map(|other| other.root.clone()).chain(layout::strays(tree, root)).collect();
+        let discovers = framework == Framework::Unittest && !names_tests(&context.args);
+        Ok(Self {
+            starts: if discovers { layout::starts(tree, root, &without) } else { Vec::new() },
+            shim: context.cache().install("python", FILES)?,
+            scratch: TempDir::with_prefix_in("run-", context.cache().dir("python")?)?,
+            nonce: RandomState::new().hash_one(0),
+            parallel: context.slots > 1,
+            within: Vec::new(),
+            stage: None,
+            without,
+            framework,
+            context,
+        })
+    }
+
+    /// The variables by which plug-ins that know xdist keep their workers apart.
+    pub fn identity(&self, seat: Seat) -> Vec<(String, String)> {
+        let identity = [
+            ("PYTEST_XDIST_WORKER", format!("gw{}", seat.slot)),
+            ("PYTEST_XDIST_WORKER_COUNT", self.context.slots.to_string()),
+            ("PYTEST_XDIST_TESTRUNUID", format!("{:032x}", self.nonce)),
+        ];
+        let applies = self.parallel && self.framework == Framework::Pytest;
+        identity.into_iter().filter(|_| applies).map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+
+    /// Starts a process that collects the tests for itself. One that `leads` lists them and sums up.
+    pub fn start(&self, seat: Seat, leads: bool) -> Result<Peer> {
+        let context = &self.context;
+        let mut command = interpreter::command(context)?;
+        command.arg(self.shim.join("launch.py")).envs(self.identity(seat));
+        // The order of a set can decide ids, on which all processes and all runs must agree.
+        match interpreter::variable(context, "PYTHONHASHSEED").as_deref() {
+            None => command.env("PYTHONHASHSEED", "1").env("MUSTER_HASHSEED", ""),
+            Some("random") => {
+                command.env("PYTHONHASHSEED", (self.nonce >> 32).to_string()).env("MUSTER_HASHSEED", "random")
+            }
+            Some(_) => &mut command,
+        };
+        let started = context.supervisor.peer(&mut command, Some(seat));
+        let mut peer = started.map_err(|error| context.cannot_start(&command, error))?;
+        peer.send(&json!({
+            "runner": self.framework.name(),
+            "args": context.args,
+            "root": context.root(),
+            "label": context.key.label(),
+            "scratch": self.scratch.path(),
+            "leads": leads,
+            "parallel": self.parallel,
+            "within": self.within,
+            "without": self.without,
+            "starts": self.starts,
+            "doctests": !context.settings().no_doctests,
+            "update_snapshots": context.settings().update_snapshots,
+            "stage": self.stage,
+        }));
+        Ok(peer)
+    }
+}
+
+/// Whether unittest's arguments say where the tests are.
+fn names_tests(args: &[String]) -> bool {
+    let is_value = |at: usize| at > 0 && matches!(args[at - 1].as_str(), "-k" | "--durations");
+    args.iter().enumerate().any(|(at, arg)| !arg.starts_with('-') && !is_value(at))
+}

@@ -1,0 +1,123 @@
+"""Answers muster's requests, once the tests are collected."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+
+from . import ending, heap
+from .forking import Forker
+from .hazards import Watch
+from .job import Job
+from .link import Json
+from .suite import FLUSHING, Suite, Test
+
+
+class Worker:
+    """Made before any of the project's code loads."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.has_served = False
+        self._watch = Watch()
+        self._forker = Forker(job)
+        self._forks: bool | None = None
+        self._begun = self._flushed = False
+
+    def before_project(self) -> None:
+        """The framework is loaded, and the project's code is next."""
+        if not self.job.leads:
+            self.job.link.send({"type": "wait"})
+
+    def serve(self, suite: Suite) -> None:
+        """Returns at `stop`, for the framework to end its session; in a fork, it exits instead."""
+        self.has_served = True
+        self._watch.stop()
+        heap.end_loading()
+        link, collector = self.job.link, os.getpid()
+        try:
+            while (request := self._forker.receive())["type"] != "stop":
+                self._answer(suite, request)
+            self._forker.close()
+            suite.settle()
+            heap.end_testing()
+            if os.getpid() != collector:
+                suite.leave()
+                ending.finish(link)
+        except BaseException:
+            # The framework would take this for the end of its session, and tear down what others use.
+            traceback.print_exc(file=sys.__stderr__)
+            link.flush()
+            os._exit(1)
+
+    def _answer(self, suite: Suite, request: Json) -> None:
+        link, kind = self.job.link, request["type"]
+        if kind == "list":
+            self._list(suite)
+            link.send({"type": "done"})
+        elif kind == "run":
+            link.send({"type": "done", "retire": not self._run(suite, request)})
+        elif kind == "rest":
+            suite.settle()
+            link.send({"type": "done"})
+        elif kind == "seat":
+            os.environ.update(request["env"])
+        elif kind == "sum_up":
+            suite.was_run = True
+        elif kind == "fork":
+            if self._forks is None:
+                self._forks = self._watch.allows_fork() and suite.prepare_forks() and self._watch.allows_fork()
+            if self._forks:
+                self._forker.fork(request)
+            else:
+                self._forker.refuse()
+
+    def _list(self, suite: Suite) -> None:
+        link = self.job.link
+        for result in suite.failures:
+            link.end(result)
+        for count, test in enumerate(suite.tests.values(), 1):
+            line: Json = {"type": "test", "id": test.id, "file": test.file}
+            if test.tags:
+                line["tags"] = test.tags
+            if test.unit:
+                line["unit"] = test.unit
+            link.post(line)
+            if count % 500 == 0:
+                link.flush()
+
+    def _run(self, suite: Suite, request: Json) -> bool:
+        if not self._begun:
+            self._begun = suite.was_run = True
+            self._forker.close()
+            suite.begin()
+        tests = self._select(suite, request)
+        fit = len(tests)
+        for index, test in enumerate(tests):
+            if self._flushed and test.needs_first_data and not request["ordered"]:
+                fit = index
+                break
+            self._flushed |= test.unit == FLUSHING
+        following = suite.tests.get(request["next"]) if fit == len(tests) else None
+        return suite.run(tests[:fit], following, request["fail_fast"]) and fit == len(tests)
+
+    def _select(self, suite: Suite, request: Json) -> list[Test]:
+        chosen: dict[str, Test] = {}
+        for wanted in request["tests"]:
+            if wanted in suite.tests:
+                chosen[wanted] = suite.tests[wanted]
+                continue
+            chosen.update((test.id, test) for test in suite.tests.values() if covers(wanted, test.id))
+            # The file loaded when the tests were listed, but not in this process.
+            for result in [each for each in suite.failures if covers(each["id"], wanted) or not suite.tests]:
+                suite.failures.remove(result)
+                self.job.link.end(result)
+        for skipped in request["skip"]:
+            if chosen.pop(skipped, None) is None and skipped not in suite.tests:
+                chosen = {key: test for key, test in chosen.items() if not covers(skipped, key)}
+        return list(chosen.values())
+
+
+def covers(ancestor: str, entry: str) -> bool:
+    return not ancestor or entry == ancestor or entry.startswith(ancestor + "::")
