@@ -5,6 +5,7 @@
 
 pub mod doctor;
 pub mod list;
+pub mod merge;
 pub mod run;
 
 mod bus;

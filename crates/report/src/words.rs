@@ -1,7 +1,7 @@
 //! The phrases that the terminal and every document share.
 
 use crate::clean;
-use muster_model::{Counts, Location, RunEnd, RunState, Status, TestKey, TestResult, exit};
+use muster_model::{Counts, Location, Run, RunEnd, RunState, Status, TestKey, TestResult, duration, exit};
 
 /// The order in which statuses are listed: the most urgent first.
 pub const URGENCY: [Status; 6] =
@@ -24,6 +24,56 @@ pub fn tally(counts: Counts) -> impl Iterator<Item = (Status, u64)> {
     URGENCY.into_iter().map(move |status| (status, counts.of(status))).filter(|&(_, count)| count > 0)
 }
 
+/// `1 failed, 40 passed`.
+pub fn counts(counts: Counts) -> String {
+    let each: Vec<_> = tally(counts).map(|(which, count)| format!("{count} {}", status(which))).collect();
+    if each.is_empty() { "0 tests".to_owned() } else { each.join(", ") }
+}
+
+/// Each status's share of a chart. They add up to 1, and one failure among thousands can still be seen.
+pub fn shares(counts: Counts) -> impl Iterator<Item = (Status, f64)> {
+    let weight = move |count: u64| (count as f64 / counts.total() as f64).max(0.02);
+    let sum: f64 = tally(counts).map(|(_, count)| weight(count)).sum();
+    tally(counts).map(move |(status, count)| (status, weight(count) / sum))
+}
+
+/// Seconds since 1970, in the local time zone.
+pub fn moment(seconds: f64, pattern: &str) -> String {
+    let stamp = jiff::Timestamp::from_second(seconds as i64).unwrap_or_default();
+    stamp.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(pattern).to_string()
+}
+
+/// A commit's short id, and whether the work tree differed from it.
+pub fn commit(id: &str, dirty: bool) -> String {
+    let short = clean::name(&id[..id.floor_char_boundary(10)]);
+    if dirty { format!("{short} + changes") } else { short.into_owned() }
+}
+
+/// What is known of a run, with a label for each fact.
+pub fn facts(Run { facts, end, .. }: &Run) -> Vec<(&'static str, String)> {
+    let all = [
+        ("Started", (facts.started > 0.0).then(|| moment(facts.started, "%Y-%m-%d %H:%M:%S %Z"))),
+        ("Duration", Some(duration::show(end.duration))),
+        ("Workers", (facts.concurrency > 0).then(|| facts.concurrency.to_string())),
+        ("Shard", facts.shard.map(|(index, of)| format!("{index}/{of}"))),
+        ("Commit", facts.commit.as_ref().map(|id| commit(id, facts.dirty))),
+        ("Exit code", end.exit_code.map(|code| code.to_string())),
+        ("Command", (!facts.command.is_empty()).then(|| command(facts.command.iter().map(String::as_str)))),
+    ];
+    all.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
+}
+
+/// The lesser facts of one result.
+pub fn notes(result: &TestResult) -> Vec<String> {
+    let all = [
+        result.outcome.kind.map(|kind| kind.name().to_owned()),
+        result.quarantined.then(|| "quarantined".to_owned()),
+        Some(duration::show(result.duration)),
+        result.outcome.location.as_deref().map(place),
+    ];
+    all.into_iter().flatten().collect()
+}
+
 /// A run's outcome in a word or two, and the status whose colour suits it.
 pub fn verdict(end: &RunEnd) -> (&'static str, Status) {
     match (end.state, end.exit_code) {
@@ -38,6 +88,11 @@ pub fn verdict(end: &RunEnd) -> (&'static str, Status) {
 /// A test's id, made safe. An entry for a whole suite has none, so its project stands in.
 pub fn title(key: &TestKey) -> std::borrow::Cow<'_, str> {
     clean::name(if key.id.is_empty() { &key.suite.project } else { &key.id })
+}
+
+/// What a workspace is called.
+pub fn subject(root: &std::path::Path) -> String {
+    root.file_name().map_or("tests".to_owned(), |name| name.to_string_lossy().into_owned())
 }
 
 /// `file:line:column`, made safe.

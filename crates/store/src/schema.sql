@@ -46,3 +46,14 @@ CREATE TABLE imports (
     number INTEGER NOT NULL,
     PRIMARY KEY (source, number)
 ) STRICT, WITHOUT ROWID;
+
+-- Mutation runs, for the dashboard: see mutations.rs.
+CREATE TABLE mutations (number INTEGER PRIMARY KEY, head TEXT NOT NULL) STRICT;
+
+CREATE TABLE mutated_files (
+    mutation INTEGER NOT NULL,
+    path     TEXT NOT NULL,
+    score    TEXT NOT NULL, -- Score as JSON
+    digest   BLOB NOT NULL, -- FileDigest as compressed JSON
+    PRIMARY KEY (mutation, path)
+) STRICT;

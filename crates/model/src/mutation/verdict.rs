@@ -76,7 +76,7 @@ impl Verdict {
 }
 
 /// How many mutants met each fate.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Score([u64; Fate::ALL.len()]);
 
 impl Score {

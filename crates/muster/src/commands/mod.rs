@@ -3,8 +3,11 @@
 mod doctor;
 mod exec;
 mod list;
+mod merge;
+mod report;
 mod run;
 mod selection;
+mod web;
 
 use crate::shell::Shell;
 use anyhow::Result;
@@ -19,6 +22,12 @@ pub enum Command {
     List(Box<list::List>),
     /// Run one script
     Exec(exec::Exec),
+    /// Write a run as a document
+    Report(report::Report),
+    /// Join the JSON of shards into one stored run
+    Merge(merge::Merge),
+    /// Serve the dashboard on this machine
+    Web(web::Web),
     /// Show the projects that were found, and check their toolchains
     Doctor,
 }
@@ -30,6 +39,9 @@ impl Command {
             Self::Run(run) => run.execute(shell),
             Self::List(list) => list.execute(shell),
             Self::Exec(exec) => exec.execute(shell),
+            Self::Report(report) => report.execute(shell),
+            Self::Merge(merge) => merge.execute(shell),
+            Self::Web(web) => web.execute(shell),
             Self::Doctor => doctor::execute(shell),
         }
     }

@@ -1,5 +1,6 @@
 //! `muster run`.
 
+use super::report::Files;
 use super::selection::{Selection, checked, settings};
 use crate::output;
 use crate::shell::Shell;
@@ -69,6 +70,10 @@ pub struct Options {
     /// Write the snapshots of the tests that run
     #[arg(long)]
     pub update_snapshots: bool,
+    /// Write the run to FILE: .txt, .html, .pdf, .docx, .md, .xml (JUnit), .tap, .json or .subunit
+    #[arg(long, value_name = "FILE")]
+    #[serde(skip)]
+    pub report: Vec<std::path::PathBuf>,
     /// Stream events to stdout as JSON lines
     #[arg(long, conflicts_with = "json")]
     #[serde(skip)]
@@ -103,6 +108,8 @@ impl Options {
             )
             .into());
         }
+        let configured = settings.report.iter().map(|path| shell.root.join(path).into());
+        let reports = Files::new(configured.chain(self.report.iter().cloned()))?;
         let run = loop {
             let run =
                 muster_engine::run::run(workspace, request, &mut self.display(shell, workspace, request))?;
@@ -113,7 +120,7 @@ impl Options {
         if shell.global.json {
             output::stdout(|out| muster_report::json::write_run(out, &run, true))?;
         }
-        let code = run.end.exit_code.unwrap_or(exit::UNABLE);
+        let code = reports.write(shell, &run, run.end.exit_code.unwrap_or(exit::UNABLE));
         // The process ends next, sooner than a large run would be freed.
         std::mem::forget(run);
         Ok(code)

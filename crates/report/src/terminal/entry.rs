@@ -59,7 +59,8 @@ pub fn retry(result: &TestResult, options: &TerminalOptions) -> String {
     format!("{label} {}\n{}", words::title(&result.key), cause(result, painter))
 }
 
-pub fn failure(result: &TestResult, options: &TerminalOptions, project: bool) -> String {
+/// All that is known of a failure, to go below its heading.
+pub fn failure(result: &TestResult, options: &TerminalOptions) -> String {
     let (outcome, painter) = (&result.outcome, options.painter());
     let mut sections = Vec::new();
     if !outcome.message.trim().is_empty() {
@@ -77,7 +78,7 @@ pub fn failure(result: &TestResult, options: &TerminalOptions, project: bool) ->
         sections.push(vec![format!("{} {command}", painter.paint(DIM, "rerun:"))]);
     }
     let body: Vec<_> = sections.iter().filter(|lines| !lines.is_empty()).map(|lines| indent(lines)).collect();
-    format!("\n{}\n{}", heading(result, painter, project), body.join("\n"))
+    body.join("\n")
 }
 
 fn diff_line(line: &str, painter: Painter) -> String {

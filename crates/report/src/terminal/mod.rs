@@ -7,6 +7,7 @@ mod screen;
 
 pub use screen::Screen;
 
+use crate::ci::{Ci, GitHub};
 use crate::paint::{BOLD, DIM, Painter, RED, YELLOW};
 use crate::words;
 use muster_model::{Event, Level, Run, RunEnd, RunFacts, Status, TestResult, duration};
@@ -42,6 +43,8 @@ pub struct Terminal {
     progress: Progress,
     recap: Recap,
     facts: RunFacts,
+    /// The results for GitHub's step summary.
+    annotated: Vec<TestResult>,
 }
 
 impl Terminal {
@@ -53,6 +56,7 @@ impl Terminal {
             progress: Progress::new(),
             recap: Recap::default(),
             facts: RunFacts::default(),
+            annotated: Vec::new(),
         }
     }
 
@@ -100,9 +104,20 @@ impl Terminal {
         self.recap.record(result);
         let (options, project) = (&self.options, self.progress.has_several_projects());
         match result.status() {
-            Status::Failed => self.screen.print(&entry::failure(result, options, project)),
+            Status::Failed => {
+                let [title, plain] =
+                    [options.color, false].map(|color| entry::heading(result, Painter { color }, project));
+                self.screen.fold(&title, &plain, &entry::failure(result, options));
+            }
             _ if options.verbosity > 0 => self.screen.print(&entry::brief(result, options, project)),
             _ => {}
+        }
+        if let (Status::Failed | Status::Flaky, Some(Ci::GitHub(github))) =
+            (result.status(), self.screen.ci())
+            && self.annotated.len() < GitHub::MOST
+        {
+            self.screen.command(&github.annotate(&options.root, result));
+            self.annotated.push(result.clone());
         }
     }
 
@@ -123,6 +138,16 @@ impl Terminal {
         let project = self.progress.has_several_projects();
         self.screen.draw(Vec::new());
         self.screen.print(&self.recap.text(&self.facts, end, &self.options, project));
+        if let Some(Ci::GitHub(github)) = self.screen.ci() {
+            let run = Run {
+                facts: self.facts.clone(),
+                end: end.clone(),
+                tests: std::mem::take(&mut self.annotated),
+            };
+            if let Err(cause) = github.summarize(&words::subject(&self.options.root), &run) {
+                self.note(Level::Warning, &format!("cannot write to GITHUB_STEP_SUMMARY: {cause}"));
+            }
+        }
     }
 
     fn replay(&mut self, run: &Run) {

@@ -1,11 +1,14 @@
 //! Lasting text above, and a few lines below it that are redrawn in place.
 
+use crate::ci::Ci;
 use std::io::{self, IsTerminal, Write};
 
 pub struct Screen {
     out: Box<dyn Write + Send>,
     to_stderr: bool,
     live: bool,
+    ci: Option<Ci>,
+    folds: u64,
     /// What is drawn below the text. The cursor rests at the start of the line after it.
     drawn: Vec<String>,
 }
@@ -17,12 +20,12 @@ impl Screen {
         let live = live && terminal && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let out: Box<dyn Write + Send> =
             if to_stderr { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
-        Self { out, to_stderr, live, drawn: Vec::new() }
+        Self { out, to_stderr, live, ci: Ci::detect(), folds: 0, drawn: Vec::new() }
     }
 
     #[cfg(test)]
     pub(super) fn on(out: impl Write + Send + 'static) -> Self {
-        Self { out: Box::new(out), to_stderr: false, live: false, drawn: Vec::new() }
+        Self { out: Box::new(out), to_stderr: false, live: false, ci: None, folds: 0, drawn: Vec::new() }
     }
 
     /// How wide a drawn line may be, or none where nothing is drawn.
@@ -47,6 +50,28 @@ impl Screen {
 
     /// Writes lasting text, in place of the drawn lines until they are next drawn.
     pub fn print(&mut self, text: &str) {
+        self.command(&self.defuse(text));
+    }
+
+    /// Writes a title and its text. A CI log folds the text away under the title, which must be plain.
+    pub fn fold(&mut self, title: &str, plain_title: &str, text: &str) {
+        self.folds += 1;
+        match &self.ci {
+            Some(ci) => self.command(&ci.fold(self.folds, plain_title, text)),
+            None => self.command(&format!("\n{title}\n{text}")),
+        }
+    }
+
+    pub fn ci(&self) -> Option<&Ci> {
+        self.ci.as_ref()
+    }
+
+    fn defuse<'a>(&self, text: &'a str) -> std::borrow::Cow<'a, str> {
+        self.ci.as_ref().map_or(text.into(), |ci| ci.defuse(text))
+    }
+
+    /// Writes lasting text that a CI service is meant to obey.
+    pub fn command(&mut self, text: &str) {
         if !text.is_empty() {
             self.draw(Vec::new());
             self.send(text);
@@ -56,7 +81,7 @@ impl Screen {
     /// Writes lasting text to stderr.
     pub fn warn(&mut self, text: &str) {
         self.draw(Vec::new());
-        let _ = io::stderr().write_all(text.as_bytes());
+        let _ = io::stderr().write_all(self.defuse(text).as_bytes());
     }
 
     /// A reader that has gone away, as `head` does, must not stop the run or change its exit code.

@@ -1,0 +1,98 @@
+// Draws a lane for each worker. A failure also gets a cross above its bar.
+
+const LABEL = 28;
+const AXIS = 20;
+
+const card = document.getElementById("timeline");
+const canvas = card?.querySelector("canvas");
+let lanes = [];
+let span = 0;
+let seconds;
+
+const laneHeight = () => (lanes.length > 8 ? 18 : 32);
+const scale = () => (canvas.clientWidth - LABEL) / span;
+
+function colorOf(name) {
+  canvas.style.color = `var(--${name})`;
+  return getComputedStyle(canvas).color;
+}
+
+function drawAxis(pen, bottom) {
+  const rough = span / Math.max(2, canvas.clientWidth / 110);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = [1, 2, 5, 10].map((factor) => factor * power).find((each) => each >= rough);
+  const [line, muted] = [colorOf("line"), colorOf("muted")];
+  for (let time = 0; (span - time) * scale() > 40; time += step) {
+    const x = Math.round(LABEL + time * scale());
+    pen.fillStyle = line;
+    pen.fillRect(x, 0, 1, bottom + 4);
+    pen.fillStyle = muted;
+    pen.fillText(time ? seconds(time) : "0", x, bottom + 16);
+  }
+}
+
+function drawLane(pen, tests, top, colors) {
+  const [height, perSecond] = [laneHeight(), scale()];
+  const bar = (test) => {
+    const [x, width] = [LABEL + test.started * perSecond, test.duration * perSecond];
+    pen.fillStyle = colors[test.status];
+    pen.fillRect(x, top + 10, width > 3 ? width - 1 : Math.max(width, 1), height - 12);
+    return x + width / 2;
+  };
+  pen.fillStyle = colors.muted;
+  pen.fillText(String(tests[0].slot), 4, top + height / 2 + 8);
+  tests.forEach(bar);
+  for (const test of tests.filter(({ status }) => status === "failed")) pen.fillText("✕", bar(test) - 4, top + 8);
+}
+
+function draw() {
+  if (!card || card.hidden) return;
+  const bottom = lanes.length * laneHeight();
+  canvas.style.height = `${bottom + AXIS}px`;
+  canvas.width = canvas.clientWidth * devicePixelRatio;
+  canvas.height = (bottom + AXIS) * devicePixelRatio;
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
+  drawAxis(pen, bottom);
+  const names = ["passed", "failed", "skipped", "xfail", "flaky", "muted"];
+  const colors = Object.fromEntries(names.map((name) => [name, colorOf(name)]));
+  lanes.forEach((tests, index) => drawLane(pen, tests, index * laneHeight(), colors));
+}
+
+/** The test under the pointer: a failure if there is one, else the innermost. */
+function testAt({ offsetX, offsetY }) {
+  const [time, slack] = [(offsetX - LABEL) / scale(), 2 / scale()];
+  const lane = lanes[Math.floor(offsetY / laneHeight())] ?? [];
+  const near = lane.filter((test) => test.started - slack <= time && time <= test.started + test.duration + slack);
+  return near.find((test) => test.status === "failed") ?? near.at(-1);
+}
+
+function describe(test) {
+  const text = test ? `${test.id} · ${seconds(test.duration)}` : "Point at a bar to see its test";
+  document.getElementById("timeline-note").textContent = text;
+  canvas.style.cursor = test ? "pointer" : "";
+}
+
+document.addEventListener("tests", ({ detail }) => {
+  const ran = detail.tests.filter((test) => test.status !== "not_run");
+  const bySlot = new Map();
+  for (const test of ran) (bySlot.get(test.slot) ?? bySlot.set(test.slot, []).get(test.slot)).push(test);
+  lanes = [...bySlot.values()].toSorted((a, b) => a[0].slot - b[0].slot);
+  span = ran.reduce((end, test) => Math.max(end, test.started + test.duration), 0);
+  seconds = detail.seconds;
+  card.hidden = !ran.some((test) => test.started > 0);
+  describe();
+  draw();
+});
+
+if (card) {
+  canvas.addEventListener("pointermove", (event) => describe(testAt(event)));
+  canvas.addEventListener("click", (event) => {
+    const test = testAt(event);
+    if (test) location.hash = new URLSearchParams({ q: test.id });
+  });
+  addEventListener("resize", draw);
+  document.addEventListener("theme", draw);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+}
