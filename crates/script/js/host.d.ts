@@ -48,3 +48,8 @@ export const host: {
   pairs(query: string): Pairs;
   query(pairs: Pairs): string;
 };
+
+declare global {
+  /** QuickJS has this beyond the language's own objects. */
+  const performance: { now(): number };
+}

@@ -11,7 +11,14 @@ pub struct Text(pub String);
 
 impl<'js> FromJs<'js> for Text {
     fn from_js(ctx: &Ctx<'js>, value: Value<'js>) -> Result<Self> {
-        rquickjs::String::from_js(ctx, value)?.to_string_lossy().map(Self)
+        let encoded = rquickjs::String::from_js(ctx, value)?.to_cstring()?;
+        let mut text = String::with_capacity(encoded.len());
+        // A lone surrogate comes as three bad bytes, of which the first is 0xED.
+        for chunk in encoded.as_bytes().utf8_chunks() {
+            text += chunk.valid();
+            text.extend((chunk.invalid() == [0xED]).then_some(char::REPLACEMENT_CHARACTER));
+        }
+        Ok(Self(text))
     }
 }
 

@@ -1,0 +1,9 @@
+//! Script tests. What the built-in functions do is checked by scripts, in `tests/fixtures/scripts`.
+
+mod bridges;
+mod builtins;
+mod exec;
+mod runner;
+mod secrets;
+mod servers;
+mod service;
