@@ -55,6 +55,12 @@ fn a_bridge_lives_on_between_scripts_and_is_restarted_after_a_fault() {
         ("t/6.js", "passed"),
     ]);
     let log = ran.text("t/1.js", "output");
-    assert!(log.contains("only a log line") && log.contains("a warning") && log == ran.text("t/2.js", "output"), "{ran}");
-    assert!(ran.text("t/4.js", "message").contains("the bridge `app` failed: it ended (exit status: 5)"), "{ran}");
+    assert!(
+        log.contains("only a log line") && log.contains("a warning") && log == ran.text("t/2.js", "output"),
+        "{ran}"
+    );
+    assert!(
+        ran.text("t/4.js", "message").contains("the bridge `app` failed: it ended (exit status: 5)"),
+        "{ran}"
+    );
 }

@@ -51,7 +51,12 @@ fn every_bad_end_exits_with_1_and_names_its_cause() {
         ("a.js", "await new Promise(() => {})", "nothing can settle", ""),
         ("a.js", "throw null", "Uncaught null", ""),
         ("a.js", "throw { get a() { throw 1 } }", "cannot be shown", ""),
-        ("a.js", "throw new Error('\\ud800', { cause: new Error('root') })", "Error: \u{fffd}\n", "Caused by: Error: root"),
+        (
+            "a.js",
+            "throw new Error('\\ud800', { cause: new Error('root') })",
+            "Error: \u{fffd}\n",
+            "Caused by: Error: root",
+        ),
         ("a.js", "import './gone.js'", "cannot find `./gone.js`, which a.js imports", ""),
         ("a.js", "process.exit(0)", "process is not defined", "do not run on Node"),
         ("a.js", "function f() { f() }\nf()", "Maximum call stack", "at f (a.js:1:"),
@@ -64,7 +69,10 @@ fn every_bad_end_exits_with_1_and_names_its_cause() {
 
 #[test]
 fn exec_has_a_time_limit_and_speaks_json() {
-    let sandbox = Sandbox::new(&[("loop.js", "for (;;) try { for (;;); } catch {}"), ("skip.js", "console.log(1); skip('why')")]);
+    let sandbox = Sandbox::new(&[
+        ("loop.js", "for (;;) try { for (;;); } catch {}"),
+        ("skip.js", "console.log(1); skip('why')"),
+    ]);
     sandbox.muster(&["exec", "--test-timeout", "50ms", "loop.js"]).code(1).says("timed out after 50ms");
     let document = sandbox.json(&["exec", "skip.js"]).code(0).document();
     assert_eq!([&document["status"], &document["message"], &document["output"]], ["skipped", "why", "1\n"]);
@@ -74,7 +82,10 @@ fn exec_has_a_time_limit_and_speaks_json() {
 
 #[test]
 fn a_signal_ends_the_script_and_its_program() {
-    let sandbox = Sandbox::new(&[("a.js", "await exec('sh', ['-c', 'echo $$ > pid; exec sleep 600'], { timeout: '9m' })")]);
+    let sandbox = Sandbox::new(&[(
+        "a.js",
+        "await exec('sh', ['-c', 'echo $$ > pid; exec sleep 600'], { timeout: '9m' })",
+    )]);
     let child = sandbox.spawn(&["exec", "a.js"]);
     let pid = sandbox.await_line("pid").parse().unwrap();
     signal(&child, rustix::process::Signal::TERM);

@@ -15,7 +15,8 @@ fn a_folder_runs_without_settings_and_goes_on_after_a_failure() {
         ("t/deep/d.js", "null.x"),
         ("src/app.js", "throw 1"),
     ]);
-    let expected = [("t/a.mjs", "passed"), ("t/b.js", "assertion"), ("t/c.ts", "skipped"), ("t/deep/d.js", "error")];
+    let expected =
+        [("t/a.mjs", "passed"), ("t/b.js", "assertion"), ("t/c.ts", "skipped"), ("t/deep/d.js", "error")];
     let ran = sandbox.json(&["run", "--runner", "script", "t", "-j", "1"]).code(1).results(&expected);
     assert_eq!(ran.ids(), expected.map(|(id, _)| id));
     assert_eq!([ran.text("t/a.mjs", "output"), ran.text("t/b.js", "output")], ["one\n", "two\noops\n"]);
@@ -36,7 +37,10 @@ fn a_folder_is_one_unit_unless_its_scripts_are_independent() {
     sandbox.muster(&["run"]).code(1);
     sandbox.json(&["run", "--failing"]).code(1).results(&folder);
     sandbox.json(&["run", "--shard", "1/2", "--order", "shuffle"]).code(1).results(&folder);
-    sandbox.json(&["run", "--retries", "1", "tests/a"]).code(0).results(&[folder[0], ("tests/a/2.js", "flaky")]);
+    sandbox
+        .json(&["run", "--retries", "1", "tests/a"])
+        .code(0)
+        .results(&[folder[0], ("tests/a/2.js", "flaky")]);
 
     sandbox.muster(&["run"]).code(1);
     sandbox.edit("muster.toml", "dir", "independent = true\ndir");
@@ -54,11 +58,15 @@ fn folders_run_side_by_side() {
 #[test]
 fn each_fault_fails_one_script_with_its_cause() {
     let refused = format!("await fetch('http://127.0.0.1:{}/')", free_port());
-    let limits = "[[overrides]]\nfilter = 'slow'\ntest-timeout = '2s'\n[scripts]\ndir = 'tests'\nmemory = '16MB'\n";
+    let limits =
+        "[[overrides]]\nfilter = 'slow'\ntest-timeout = '2s'\n[scripts]\ndir = 'tests'\nmemory = '16MB'\n";
     let sandbox = Sandbox::new(&[
         ("muster.toml", limits),
         ("tests/a/1 slow loop.js", "console.log('before');\nfor (;;);"),
-        ("tests/a/2 memory.js", "const all = [];\nfor (;;) try { all.push('x'.repeat(9999) + all.length) } catch {}"),
+        (
+            "tests/a/2 memory.js",
+            "const all = [];\nfor (;;) try { all.push('x'.repeat(9999) + all.length) } catch {}",
+        ),
         ("tests/a/3 recursion.js", "const f = () => f(); f()"),
         ("tests/a/4 refused.js", &refused),
         ("tests/a/5 bomb.js", "await http.get('/gzip?size=17000000')"),
@@ -85,7 +93,10 @@ fn each_fault_fails_one_script_with_its_cause() {
 
 #[test]
 fn scripts_have_a_time_limit_of_their_own() {
-    let sandbox = Sandbox::new(&[("muster.toml", "scripts = { dir = '.', timeout = '50ms' }"), ("a.js", "setInterval(() => {}, 9)")]);
+    let sandbox = Sandbox::new(&[
+        ("muster.toml", "scripts = { dir = '.', timeout = '50ms' }"),
+        ("a.js", "setInterval(() => {}, 9)"),
+    ]);
     sandbox.json(&["run"]).code(1).results(&[("a.js", "timeout")]);
 }
 
@@ -110,7 +121,11 @@ fn an_executor_is_judged_by_its_exit_code() {
         ("t/c.sh", "kill -SEGV $$"),
         ("t/README.md", "words"),
     ]);
-    let ran = sandbox.json(&["run"]).code(1).results(&[("t/a b.sh", "passed"), ("t/b.sh", "error"), ("t/c.sh", "crash")]);
+    let ran = sandbox.json(&["run"]).code(1).results(&[
+        ("t/a b.sh", "passed"),
+        ("t/b.sh", "error"),
+        ("t/c.sh", "crash"),
+    ]);
     assert_eq!([ran.text("t/a b.sh", "output"), ran.text("t/b.sh", "output")], ["{\"a\":1}\n", "no\n"]);
     assert_eq!(ran.text("t/b.sh", "message"), "`sh` exited with code 7");
 }

@@ -15,8 +15,13 @@ const LEAKY: &str = "
 ";
 
 fn leaky() -> (Sandbox, Web) {
-    let settings = "[scripts]\ndir = 't'\nenv-file = '.env'\nsecrets = ['API_TOKEN', 'db.password', 'UNSET']\n";
-    let sandbox = Sandbox::new(&[("muster.toml", settings), (".env", &format!("API_TOKEN='{SECRET}'")), ("t/a.js", LEAKY)]);
+    let settings =
+        "[scripts]\ndir = 't'\nenv-file = '.env'\nsecrets = ['API_TOKEN', 'db.password', 'UNSET']\n";
+    let sandbox = Sandbox::new(&[
+        ("muster.toml", settings),
+        (".env", &format!("API_TOKEN='{SECRET}'")),
+        ("t/a.js", LEAKY),
+    ]);
     let web = Web::start(&sandbox);
     sandbox.write("muster.toml", &(sandbox.read("muster.toml") + "db.password = 'from-config'"));
     (sandbox, web)
@@ -25,8 +30,14 @@ fn leaky() -> (Sandbox, Web) {
 #[test]
 fn no_command_shows_a_secret() {
     let (sandbox, _web) = leaky();
-    let commands: [&[&str]; 6] =
-        [&["run"], &["run", "--json"], &["run", "--events"], &["run", "--no-capture"], &["last", "--json"], &["exec", "t/a.js"]];
+    let commands: [&[&str]; 6] = [
+        &["run"],
+        &["run", "--json"],
+        &["run", "--events"],
+        &["run", "--no-capture"],
+        &["last", "--json"],
+        &["exec", "t/a.js"],
+    ];
     for command in commands {
         let ran = sandbox.muster(command).code(1).says("*** *** {");
         TRACES.iter().fold(ran, |ran, trace| ran.omits(trace));
@@ -55,7 +66,12 @@ fn a_test_whose_name_is_masked_is_still_rerun_as_failing() {
         import test from 'node:test';
         test(`signs in with ${process.env.KEY}`, () => { throw new Error('no') });
     ";
-    let sandbox = Sandbox::new(&[("muster.toml", "scripts.secrets = 'KEY'"), ("package.json", "{}"), ("a.test.mjs", test)]).env("KEY", "hunter2");
+    let sandbox = Sandbox::new(&[
+        ("muster.toml", "scripts.secrets = 'KEY'"),
+        ("package.json", "{}"),
+        ("a.test.mjs", test),
+    ])
+    .env("KEY", "hunter2");
     for command in [&["run"][..], &["run", "--failing"], &["run", "--failing"]] {
         sandbox.json(command).code(1).omits("hunter2").results(&[("a.test.mjs::signs in with ***", "error")]);
     }

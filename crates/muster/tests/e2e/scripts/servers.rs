@@ -75,7 +75,8 @@ impl Postgres {
             }
             let copied = home.path().join("programs");
             let line = r#"cp -al "$0" "$1" || { rm -rf "$1" && cp -a "$0" "$1"; }"#;
-            Ran::from(Command::new("sh").args(["-c", line]).args([&programs, &copied]).output().unwrap()).code(0);
+            Ran::from(Command::new("sh").args(["-c", line]).args([&programs, &copied]).output().unwrap())
+                .code(0);
             programs = copied;
         }
         let command = |name: &str| {
@@ -86,14 +87,16 @@ impl Postgres {
             }
             command
         };
-        let setup = ["--username=shop", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"];
+        let setup =
+            ["--username=shop", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"];
         Ran::from(command("initdb").args(setup).env("TZ", "UTC0").output().unwrap()).code(0);
         let (port, log) = (free_port(), home.path().join("log"));
         let mut server = command("postgres");
         server.args(["-F", "-h", "127.0.0.1", "-k", "", "-p", &port.to_string(), "-l"]);
         server.args(["--ssl_cert_file=../server.pem", "--ssl_key_file=../key.pem"]);
         let server = server.stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
-        let mut database = Self { url: format!("postgres://shop:pw@127.0.0.1:{port}/postgres"), server, _home: home };
+        let mut database =
+            Self { url: format!("postgres://shop:pw@127.0.0.1:{port}/postgres"), server, _home: home };
         eventually("PostgreSQL", || {
             let log = fs::read_to_string(&log).unwrap();
             assert!(database.server.try_wait().unwrap().is_none(), "{log}");

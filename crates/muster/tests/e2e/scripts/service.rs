@@ -15,14 +15,17 @@ const SERVER: &str = r#"
 
 fn with_service(service: &str, script: &str) -> Sandbox {
     let port = free_port();
-    let settings = format!("[scripts]\ndir = 't'\nservice = {service}\nconfig.base-url = 'http://127.0.0.1:{port}'");
-    Sandbox::new(&[("muster.toml", &settings), ("server.cjs", SERVER), ("t/a.js", script)]).env("PORT", port.to_string())
+    let settings =
+        format!("[scripts]\ndir = 't'\nservice = {service}\nconfig.base-url = 'http://127.0.0.1:{port}'");
+    Sandbox::new(&[("muster.toml", &settings), ("server.cjs", SERVER), ("t/a.js", script)])
+        .env("PORT", port.to_string())
 }
 
 #[test]
 fn the_service_is_awaited_and_then_given_time_to_close() {
     for command in [&["run"][..], &["exec", "t/a.js"]] {
-        let sandbox = with_service("'node server.cjs; true'", "assert.equal((await http.get('/')).status, 404)");
+        let sandbox =
+            with_service("'node server.cjs; true'", "assert.equal((await http.get('/')).status, 404)");
         sandbox.muster(&["list"]).code(0);
         assert!(!sandbox.path("pid").exists());
         sandbox.muster(command).code(0);
@@ -47,12 +50,17 @@ fn a_service_that_does_not_come_up_fails_the_run() {
 #[test]
 fn a_service_that_dies_fails_the_run_though_no_script_minds() {
     let script = "await http.get('/die').catch(() => {})";
-    with_service("'exec node server.cjs'", script).muster(&["run"]).code(1).says("exited with code 9").says("last words");
+    with_service("'exec node server.cjs'", script)
+        .muster(&["run"])
+        .code(1)
+        .says("exited with code 9")
+        .says("last words");
 }
 
 #[test]
 fn what_already_answers_is_tested_only_on_request() {
-    let settings = "snippets.reuse.scripts.service.reuse = true\n[scripts]\ndir = 't'\nservice.command = 'exit 1'\n";
+    let settings =
+        "snippets.reuse.scripts.service.reuse = true\n[scripts]\ndir = 't'\nservice.command = 'exit 1'\n";
     let sandbox = Sandbox::new(&[("muster.toml", settings), ("t/a.js", "")]);
     let _web = Web::start(&sandbox);
     sandbox.muster(&["run"]).code(1).says("something already answers");
