@@ -2,7 +2,7 @@
 
 mod pattern;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use muster_model::{Event, History, Outcome, RunFacts, TestKey, id};
 use muster_settings::{Settings, Value};
 use pattern::Pattern;
@@ -16,6 +16,7 @@ const CUT: (&str, &str) = ("\n[… ", " bytes cut …]");
 
 #[derive(Debug, Default)]
 pub struct Mask {
+    root: Utf8PathBuf,
     /// The names of the secrets, and the values that are known so far.
     names: Vec<String>,
     values: BTreeSet<String>,
@@ -32,7 +33,7 @@ impl Mask {
         if scripts.secrets.is_empty() {
             return Self::default();
         }
-        let mut mask = Self { names: scripts.secrets.clone(), ..Self::default() };
+        let mut mask = Self { root: root.to_owned(), names: scripts.secrets.clone(), ..Self::default() };
         // No test gets the values of a file that cannot be read; the script runner reports that.
         mask.learn(&scripts.read_env_file(root).unwrap_or_default());
         mask.learn(&document.test.env);
@@ -73,7 +74,8 @@ impl Mask {
             }
             Event::TestStart { key, path, .. } => {
                 self.key(key);
-                path.iter_mut().skip(1).for_each(|part| self.text(part));
+                let is_spared = |part: &String| id::parts(&key.id).next() == Some(part);
+                path.iter_mut().filter(|part| !is_spared(part)).for_each(|part| self.text(part));
             }
             Event::Activity { text } | Event::Note { text, .. } => self.text(text),
             Event::RunStart(facts) => self.facts(facts),
@@ -105,14 +107,14 @@ impl Mask {
         }
     }
 
-    /// An id's first part is a path or a package, which the repository shows anyway.
+    /// The path of a test's file is spared: the repository shows it anyway, and filters go by it.
     pub fn key(&self, key: &mut TestKey) {
-        if let Some((file, names)) = key.id.split_once(id::SEPARATOR) {
-            let masked = self.masked(names);
-            if masked != names {
-                key.id = [file, id::SEPARATOR, &masked].concat().into();
-            }
+        if self.scan(&key.id).0.is_empty() {
+            return;
         }
+        let file =
+            id::parts(&key.id).next().filter(|file| self.root.join(file).is_file()).unwrap_or_default();
+        key.id = [file, &self.masked(&key.id[file.len()..])].concat().into();
     }
 
     pub fn text(&self, text: &mut String) {
@@ -180,12 +182,12 @@ impl Mask {
     }
 }
 
-/// No listing has an id that was stored masked, so its file stands for it among the failing.
+/// No listing has an id that was stored masked, so the nearest id above it stands for it among the failing.
 pub(crate) fn widen(history: &mut History) {
-    let masked: Vec<_> = history.failing.extract_if(.., |id, _| id.contains(MASKED)).collect();
-    history
-        .failing
-        .extend(masked.iter().filter_map(|(id, kind)| Some((id::parts(id).next()?.into(), *kind))));
+    for (masked, kind) in history.failing.extract_if(.., |id, _| id.contains(MASKED)).collect::<Vec<_>>() {
+        let above = id::lineage(&masked).find(|id| !id.contains(MASKED)).unwrap_or(id::ROOT);
+        history.failing.insert(above.into(), kind);
+    }
 }
 
 fn leaves(value: &Value) -> Vec<String> {

@@ -46,8 +46,9 @@ pub(crate) fn run_with(
     let started = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs_f64();
     let supervisor = request.supervisor.clone().map_or_else(|| Supervisor::new(policy(workspace)), Ok)?;
     // A folder without tests is left as it is.
-    let has_tests =
-        !choice.runners.is_empty() || workspace.projects.iter().any(|project| !project.runners.is_empty());
+    let has_tests = !choice.runners.is_empty()
+        || workspace.path(".muster").exists()
+        || workspace.projects.iter().any(|project| !project.runners.is_empty());
     let store = if request.probe || !has_tests { None } else { open_store(workspace, choice, observer)? };
     let failing = ask(store.as_ref(), choice, Store::failing_keys)?;
     let Scope { targets, filters, unclaimed } = Scope::new(workspace, invocation, choice, &failing)?;

@@ -36,7 +36,10 @@ fn a_folder_is_one_unit_unless_its_scripts_are_independent() {
     let folder = [("tests/a/1.js", "passed"), ("tests/a/2.js", "assertion")];
     sandbox.muster(&["run"]).code(1);
     sandbox.json(&["run", "--failing"]).code(1).results(&folder);
-    sandbox.json(&["run", "--shard", "1/2", "--order", "shuffle"]).code(1).results(&folder);
+    let mut shards =
+        ["1/2", "2/2"].map(|shard| sandbox.json(&["run", "--shard", shard, "--order", "shuffle"]).ids());
+    shards.sort();
+    assert_eq!(shards, [["tests/a/1.js", "tests/a/2.js"], ["tests/b/1.js", "tests/b/2.js"]]);
     sandbox
         .json(&["run", "--retries", "1", "tests/a"])
         .code(0)
