@@ -3,13 +3,16 @@
 mod pattern;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use muster_model::{Event, History, Outcome, RunFacts, TestKey, id};
+use muster_model::{Event, History, Location, Outcome, RunFacts, TestKey, id};
 use muster_settings::{Settings, Value};
 use pattern::Pattern;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 const MASKED: &str = "***";
+
+/// More than any report shows on either side of a location.
+const QUOTED_LINES: u32 = 5;
 
 /// The two ends of what the output cap puts in the place of the middle.
 const CUT: (&str, &str) = ("\n[… ", " bytes cut …]");
@@ -55,7 +58,7 @@ impl Mask {
     }
 
     fn add(&mut self, secret: &str) {
-        if self.values.insert(secret.to_owned()) {
+        if !secret.trim().is_empty() && self.values.insert(secret.to_owned()) {
             self.patterns.extend(Pattern::all_of(secret));
         }
     }
@@ -105,10 +108,20 @@ impl Mask {
         for side in [&mut outcome.expected, &mut outcome.actual].into_iter().flatten() {
             *side = self.masked(side).into();
         }
+        outcome.location.take_if(|place| !self.patterns.is_empty() && self.is_spelled_out_near(place));
+    }
+
+    /// Reports quote the source around a failure's location.
+    fn is_spelled_out_near(&self, place: &Location) -> bool {
+        let path = self.root.join(&place.file);
+        let source = path.is_file().then(|| std::fs::read_to_string(path).ok()).flatten().unwrap_or_default();
+        let mut near =
+            (1..).zip(source.lines()).filter(|(line, _)| place.line.abs_diff(*line) <= QUOTED_LINES);
+        near.any(|(_, line)| !self.scan(line).0.is_empty())
     }
 
     /// The path of a test's file is spared: the repository shows it anyway, and filters go by it.
-    pub fn key(&self, key: &mut TestKey) {
+    fn key(&self, key: &mut TestKey) {
         if self.scan(&key.id).0.is_empty() {
             return;
         }
@@ -117,7 +130,7 @@ impl Mask {
         key.id = [file, &self.masked(&key.id[file.len()..])].concat().into();
     }
 
-    pub fn text(&self, text: &mut String) {
+    fn text(&self, text: &mut String) {
         if !self.patterns.is_empty() {
             *text = self.masked(text);
         }
@@ -271,7 +284,8 @@ mod tests {
             let mut text = muster_model::cap(text);
             // The rest is whole secrets, which would only make this test slow.
             let cut = text.find(CUT.0).unwrap();
-            text.truncate(cut + 100 + text[text.ceil_char_boundary(cut + 100)..].find('|').unwrap());
+            let end = text.ceil_char_boundary(cut + 100);
+            text.truncate(end + text[end..].find('|').unwrap());
             let text = &text[text[..text.floor_char_boundary(cut - 50)].rfind('|').unwrap()..];
             let masked = masked(SECRET, text);
             let (head, tail) = (masked.split_once(CUT.0).unwrap().0, masked.split_once(CUT.1).unwrap().1);

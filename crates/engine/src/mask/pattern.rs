@@ -23,10 +23,11 @@ pub struct Reach {
 }
 
 impl Pattern {
+    /// `secret` must not be blank.
     pub fn all_of(secret: &str) -> Vec<Self> {
         let lines =
             secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE && *line != secret);
-        let plain = lines.chain([secret.trim()]).filter(|text| !text.is_empty());
+        let plain = lines.chain([secret.trim()]);
         let mut patterns: Vec<_> = plain.map(|text| Self::new(text, spellings)).collect();
         let whole = BASE64_STANDARD_NO_PAD.encode(secret);
         // Inside a longer text, as in `user:secret`, it may begin at any of three offsets, and the digits
@@ -36,7 +37,7 @@ impl Pattern {
             digits[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6].to_owned()
         });
         let pieces = pieces.chain([whole]).filter(|piece| piece.len() >= SHORTEST_PIECE);
-        let padded = Some(BASE64_STANDARD.encode(secret)).filter(|digits| !digits.is_empty());
+        let padded = [BASE64_STANDARD.encode(secret)];
         patterns.extend(pieces.chain(padded).map(|digits| Self::new(&digits, base64_spellings)));
         patterns
     }

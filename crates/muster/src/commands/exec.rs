@@ -107,13 +107,12 @@ impl Log {
         }
         let painter = Painter { color: shell.color(true) };
         let source = location.map(|place| frame::lines(shell.root.as_std_path(), &place, painter));
-        let mut text = match (status, source.filter(|lines| !lines.is_empty())) {
+        let text = match (status, source.filter(|lines| !lines.is_empty())) {
             (Status::Skipped, _) => format!("skipped: {}", clean::log(&message)),
             (Status::Failed, Some(lines)) => format!("{}\n\n{}", lines.join("\n"), clean::log(&message)),
             (Status::Failed, None) => clean::log(&message).into_owned(),
             _ => return Ok(()),
         };
-        self.mask.text(&mut text);
         let _ = writeln!(std::io::stderr(), "{text}");
         Ok(())
     }

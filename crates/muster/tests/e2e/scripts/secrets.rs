@@ -11,7 +11,7 @@ const LEAKY: &str = "
     console.log(secret, encodeURIComponent(secret), JSON.stringify({ secret }), config.db);
     console.error((await http.get('/echo', { basic: ['me', secret], query: { secret } })).text());
     await http.post('/mirror', '-'.repeat(1995) + secret);
-    assert.deepEqual({ secret }, {});
+    assert.deepEqual({ secret }, { spelledOut: 'from-config' });
 ";
 
 fn leaky() -> (Sandbox, Web) {
