@@ -10,10 +10,7 @@ use muster_store::{Recorder, Store};
 use muster_supervise::{Stop, Supervisor, clock};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-
-const TICK: Duration = Duration::from_millis(100);
 
 /// How many bytes of passed tests' output stay in memory for the run document. The store has it all.
 const KEPT_OUTPUT: usize = 8 << 20;
@@ -101,21 +98,13 @@ impl<'a> Bus<'a> {
 
     /// Does `work` on another thread, while this one keeps the display, the store and the limit up to date.
     pub fn attend<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        let (working, ended) = mpsc::channel::<()>();
-        std::thread::scope(|scope| {
-            let worker = scope.spawn(move || {
-                let _working = working;
-                work()
-            });
-            while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                let mut state = lock(&self.state);
-                if let Some(limit) = state.limit.filter(|&limit| self.elapsed() >= limit) {
-                    self.supervisor.stop(Stop::Overdue(limit));
-                }
-                state.store(|recorder| recorder.flush());
-                state.observer.tick();
+        crate::parallel::attend(work, || {
+            let mut state = lock(&self.state);
+            if let Some(limit) = state.limit.filter(|&limit| self.elapsed() >= limit) {
+                self.supervisor.stop(Stop::Overdue(limit));
             }
-            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            state.store(|recorder| recorder.flush());
+            state.observer.tick();
         })
     }
 

@@ -143,7 +143,7 @@ fn thin(suite: &Listed, selection: &mut Selection, choice: &Choice) {
 }
 
 /// Whether a test gets past `exclude` and `tag`. It needs one of the plain tags, and none of those with `!`.
-fn passes(settings: &TestSettings, test: &Test) -> bool {
+pub(crate) fn passes(settings: &TestSettings, test: &Test) -> bool {
     let has = |tag: &str| test.tags.iter().any(|own| **own == *tag);
     let mut wanted = settings.tag.iter().filter(|tag| !tag.starts_with('!')).peekable();
     !settings.exclude.iter().any(|pattern| pattern.is_match(&test.id))

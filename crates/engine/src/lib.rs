@@ -6,6 +6,7 @@
 pub mod doctor;
 pub mod list;
 pub mod merge;
+pub mod mutate;
 pub mod run;
 
 mod bus;

@@ -1,6 +1,10 @@
 //! Work on a few threads.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+const TICK: Duration = Duration::from_millis(100);
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -26,6 +30,21 @@ pub(crate) fn map<T: Send, U: Send>(items: Vec<T>, threads: u32, work: impl Fn(T
     let mut done = std::mem::take(&mut *lock(&done));
     done.sort_by_key(|&(at, _)| at);
     done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Does `work` on another thread, while this one calls `tick` about ten times a second.
+pub(crate) fn attend<T: Send>(work: impl FnOnce() -> T + Send, mut tick: impl FnMut()) -> T {
+    let (working, ended) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let worker = scope.spawn(move || {
+            let _working = working;
+            work()
+        });
+        while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+            tick();
+        }
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 pub(crate) fn cores() -> u32 {

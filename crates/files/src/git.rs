@@ -2,6 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
+use muster_model::Refusal;
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::process::{Command, Stdio};
 
 /// What a git command prints, or its complaint.
@@ -36,4 +39,34 @@ pub fn head(dir: &Utf8Path) -> (Option<String>, bool) {
     let commit = status.lines().find_map(|line| line.strip_prefix("# branch.oid "));
     let dirty = status.lines().any(|line| !line.starts_with('#'));
     (commit.filter(|&commit| commit != "(initial)").map(str::to_owned), dirty)
+}
+
+/// For each file below `dir` that differs from where HEAD forked from `since`, the runs of lines that are new.
+pub fn changed_lines(dir: &Utf8Path, since: &str) -> Result<HashMap<String, Vec<RangeInclusive<u32>>>> {
+    let base = output(dir, &["merge-base", "--end-of-options", since, "HEAD"]).map_err(|error| {
+        Refusal::usage(format!("--since {since} names no commit that HEAD shares: {error}"))
+    })?;
+    let plain = [
+        "--no-color",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--no-prefix",
+        "--inter-hunk-context=0",
+        "--output-indicator-new=>",
+    ];
+    let options = ["-c", "core.quotePath=false", "diff", "--relative", "-U0", "-M", "--ignore-cr-at-eol"];
+    let diff = output(dir, &[&options[..], &plain, &[base.trim(), "--"]].concat())?;
+    let (mut changes, mut path) = (HashMap::<_, Vec<_>>::new(), String::new());
+    for line in diff.lines() {
+        if let Some(name) = line.strip_prefix("+++ ").map(|name| name.trim_end_matches('\t')) {
+            path = serde_json::from_str(name).unwrap_or_else(|_| name.to_owned());
+        } else if let Some(new) = line.strip_prefix("@@ ").and_then(|hunk| hunk.split(' ').nth(1)) {
+            let (first, count) = new.split_once(',').unwrap_or((new, "1"));
+            let (first, count) = (first.parse::<u32>()?, count.parse::<u32>()?);
+            changes.entry(path.clone()).or_default().extend((count > 0).then(|| first..=first + count - 1));
+        }
+    }
+    let untracked = output(dir, &["ls-files", "--others", "--exclude-standard", "-z"])?;
+    changes.extend(untracked.split_terminator('\0').map(|path| (path.to_owned(), vec![1..=u32::MAX])));
+    Ok(changes)
 }

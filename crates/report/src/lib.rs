@@ -9,6 +9,7 @@ pub mod document;
 pub mod frame;
 pub mod html;
 pub mod json;
+pub mod mutation;
 pub mod paint;
 pub mod terminal;
 pub mod words;

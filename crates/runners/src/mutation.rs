@@ -14,6 +14,11 @@ pub trait Stager: Sync {
     /// The runners whose tests judge its mutants.
     fn runners(&self) -> &'static [&'static str];
 
+    /// The mutants that the language's optional type check rejects, by number, each with the error.
+    fn ill_typed(&self, _contexts: &[Context], _files: &[SourceFile]) -> Result<HashMap<u32, String>> {
+        Ok(HashMap::new())
+    }
+
     /// Instruments the files, never in place. `contexts` are those of all suites that will be opened, since
     /// one project's tests can kill another's mutants. There is at least one, and no set-up has run yet.
     fn stage(&self, contexts: &[Context], files: &[SourceFile]) -> Result<Box<dyn Stage>>;

@@ -18,6 +18,7 @@ mod recorder;
 mod runs;
 mod summary;
 mod timeline;
+mod verdicts;
 mod wire;
 
 #[cfg(test)]
@@ -32,6 +33,7 @@ pub use recorder::Recorder;
 pub use runs::Stats;
 pub use summary::Summary;
 pub use timeline::Sighting;
+pub use verdicts::Precedent;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use catalog::Catalog;

@@ -57,3 +57,8 @@ CREATE TABLE mutated_files (
     digest   BLOB NOT NULL, -- FileDigest as compressed JSON
     PRIMARY KEY (mutation, path)
 ) STRICT;
+-- The latest verdict on each mutant, by its id: see verdicts.rs.
+CREATE TABLE verdicts (mutant TEXT PRIMARY KEY, precedent TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- One row: the last finished mutation report, and a digest of all that it was made from.
+CREATE TABLE last_mutation (id INTEGER PRIMARY KEY, inputs TEXT NOT NULL, report BLOB NOT NULL) STRICT;

@@ -5,6 +5,7 @@
 
 pub mod clock;
 pub mod keeper;
+pub mod memory;
 pub mod signals;
 
 mod background;

@@ -51,6 +51,8 @@ pub struct MutationReport {
     pub files: Vec<MutatedFile>,
     pub tests: Vec<ReportedTest>,
     pub thresholds: Thresholds,
+    /// Which shard of how many, counted from 1.
+    pub shard: Option<(u32, u32)>,
     /// Seconds that the run took.
     pub duration: f64,
 }

@@ -5,6 +5,7 @@ mod exec;
 mod list;
 mod merge;
 mod report;
+mod mutate;
 mod run;
 mod selection;
 mod web;
@@ -28,6 +29,8 @@ pub enum Command {
     Merge(merge::Merge),
     /// Serve the dashboard on this machine
     Web(web::Web),
+    /// Show the bugs that the tests would miss
+    Mutate(Box<mutate::Mutate>),
     /// Show the projects that were found, and check their toolchains
     Doctor,
 }
@@ -42,6 +45,7 @@ impl Command {
             Self::Report(report) => report.execute(shell),
             Self::Merge(merge) => merge.execute(shell),
             Self::Web(web) => web.execute(shell),
+            Self::Mutate(mutate) => mutate.execute(shell),
             Self::Doctor => doctor::execute(shell),
         }
     }

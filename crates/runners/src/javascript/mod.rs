@@ -2,6 +2,7 @@
 
 mod detect;
 mod files;
+mod mutation;
 mod node;
 mod package;
 mod prepare;
@@ -9,6 +10,7 @@ mod script;
 mod tsconfig;
 mod whole;
 
+pub use mutation::JavaScriptStager;
 pub use whole::Npm;
 
 use crate::Context;

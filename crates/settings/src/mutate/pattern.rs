@@ -50,6 +50,11 @@ impl SourcePattern {
         Self { negated: false, glob, except: None, lines, literal: true }
     }
 
+    /// The text before any line range.
+    pub fn without_range(text: &str) -> &str {
+        split_range(text).0
+    }
+
     /// What the patterns make of a file, taken in order. A list that only excludes starts from all files.
     pub fn extent(patterns: &[Self], path: &str) -> Option<Extent> {
         let mut extent = patterns.iter().all(|pattern| pattern.negated).then(Extent::default);

@@ -5,9 +5,8 @@ function musterOn$(mutant) {
   if (!musterSwitch$) {
     // Names are spelled out at run time, so that bundlers and the file's own variables leave them alone.
     const host = /** @type {any} */ (globalThis)["pro".concat("cess")];
-    musterSwitch$ =
-      host[Symbol.for("muster.switch")] ||
-      (host.getBuiltinModule ? host.getBuiltinModule("module") : host.mainModule.constructor).createRequire("/")("RUNTIME").isOn;
+    const modules = () => (host.getBuiltinModule ? host.getBuiltinModule("module") : host.mainModule.constructor);
+    musterSwitch$ = (host[Symbol.for("muster.switch")] || modules().createRequire("/")("RUNTIME").attach)();
   }
   return /** @type {(mutant: number) => boolean} */ (musterSwitch$)(mutant);
 }

@@ -1,0 +1,205 @@
+//! One mutant against some tests of one group, until the answer can be believed.
+//!
+//! A failure is the mutant's doing only if the same tests pass without it. That control rules out tests
+//! that lean on others, damage left in a warm worker, and a machine that has slowed down.
+
+use super::baseline::{Baseline, is_fault};
+use super::court::{Court, Ran};
+use crate::parallel::lock;
+use muster_model::mutation::{Switch, Trial};
+use muster_model::{Item, Kind, TestResult, id};
+use muster_runners::mutation::Scope;
+use regex::Regex;
+use std::collections::HashSet;
+use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
+
+/// How many times its usual count of switches a run may take, and the least that it gets.
+const LEEWAY: u64 = 100;
+const FEWEST_HITS: u64 = 100_000;
+const FEWEST_STEPS: u64 = 5_000_000;
+
+/// Each look at a mutant gets this many times the time of the last.
+const PATIENCE: f64 = 4.0;
+const LOOKS: i32 = 4;
+
+/// Failures that another slot's tests may have caused.
+static CONFLICT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        "EADDRINUSE|[Aa]ddress already in use|EEXIST|FileExistsError|ENOTEMPTY|EBUSY|database is locked",
+    )
+    .expect("it is valid")
+});
+
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    pub factor: f64,
+    /// What the second look gets on top; the first gets a quarter. None turns the clock off.
+    pub allowance: Option<Duration>,
+}
+
+/// A mutant as its tests meet it. One with a build of its own has no number.
+#[derive(Clone, Copy, Debug)]
+pub struct Accused {
+    pub number: Option<u32>,
+    pub at_import: bool,
+    pub hits: u64,
+}
+
+pub enum Finding {
+    /// These passed.
+    Missed(Ran),
+    Caught(Catch),
+    /// The tests fail without the mutant too, or did not all run.
+    Unsound(String),
+}
+
+pub struct Catch {
+    pub failure: Option<TestResult>,
+    pub timeout: bool,
+    /// The cases that ran, up to the one that failed.
+    pub cases: Vec<u32>,
+    pub killer: Option<u32>,
+}
+
+pub struct Hearing<'a> {
+    pub court: &'a Court<'a>,
+    pub baseline: &'a Baseline,
+    pub clock: Clock,
+    /// Lists of cases that have passed without a mutant, where each batch starts afresh.
+    pub sound: &'a Mutex<HashSet<Vec<u32>>>,
+}
+
+impl Hearing<'_> {
+    /// `cases` are of one group, in its order.
+    pub fn hear(&self, slot: u32, accused: Accused, cases: &[u32]) -> Finding {
+        let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
+        let steps = group.steps + cases.iter().map(|&case| self.baseline.case(case).steps).sum::<u64>();
+        let switch = accused.number.map_or(Switch::Off, |mutant| {
+            let (hit_limit, step_limit) =
+                (LEEWAY * accused.hits + FEWEST_HITS, LEEWAY * steps + FEWEST_STEPS);
+            Switch::On(Trial { mutant, at_import: accused.at_import, hit_limit, step_limit })
+        });
+        let mut alone = false;
+        for look in 0..LOOKS {
+            let ran = self.court.run(slot, group, self.items(cases, look, accused.at_import), switch, alone);
+            let catch = self.catch(&ran, cases);
+            if ran.runaway {
+                return Finding::Caught(Catch { failure: None, timeout: true, ..catch });
+            }
+            let Some(failure) = ran.failure() else {
+                let whole = accused.at_import && cases.len() == group.cases.len();
+                let unrun = ran.results.iter().find(|result| is_fault(result));
+                return match unrun {
+                    Some(result) => {
+                        Finding::Unsound(format!("{}: {}", result.key.id, result.outcome.message))
+                    }
+                    None if !whole && catch.cases.len() < self.tests_among(cases) => {
+                        Finding::Unsound("some tests did not run".into())
+                    }
+                    None => Finding::Missed(ran),
+                };
+            };
+            let conflict =
+                CONFLICT.is_match(&failure.outcome.message) || CONFLICT.is_match(&failure.outcome.stderr);
+            let worn_out = group.sharing.warm && failure.outcome.kind == Some(Kind::Crash);
+            if look == 0 && (catch.timeout || conflict || worn_out) {
+                alone = conflict;
+                continue;
+            }
+            if look > 0 && group.sharing.warm {
+                self.court.clear(slot);
+            }
+            // Against a timeout, the control must show that the machine has time to spare.
+            let control = accused
+                .number
+                .and_then(|_| self.control(slot, &catch, look - i32::from(catch.timeout), alone));
+            match control {
+                None => return Finding::Caught(catch),
+                Some(failure) if look > 0 && !is_timeout(&failure) || look + 1 == LOOKS => {
+                    return Finding::Unsound(format!(
+                        "{} fails without the mutant too: {}",
+                        failure.key.id, failure.outcome.message
+                    ));
+                }
+                Some(failure) => alone = !is_timeout(&failure),
+            }
+            if group.sharing.warm {
+                self.court.clear(slot);
+            }
+        }
+        unreachable!("the last look decides")
+    }
+
+    /// How many of the cases are sure to give a result, which a file without tests is not.
+    fn tests_among(&self, cases: &[u32]) -> usize {
+        let items = cases.iter().map(|&case| &self.baseline.case(case).item);
+        items.filter(|item| item.file.as_ref() != Some(&item.id) && *item.id != *id::ROOT).count()
+    }
+
+    fn catch(&self, ran: &Ran, cases: &[u32]) -> Catch {
+        let group = self.baseline.case(cases[0]).group;
+        let case_of = |result: &TestResult| self.baseline.case_of(group, &result.key.id);
+        let failure = ran.failure();
+        // A file or suite that fails by itself is put down to its first test.
+        let below = |result: &TestResult| {
+            cases.iter().copied().find(|&case| id::covers(&result.key.id, &self.baseline.case(case).item.id))
+        };
+        let killer = failure.map(|failure| case_of(failure).or_else(|| below(failure)).unwrap_or(cases[0]));
+        let mut met: Vec<_> = ran
+            .results
+            .iter()
+            .take_while(|result| !is_fault(result))
+            .filter_map(case_of)
+            .chain(killer)
+            .collect();
+        met.sort_unstable();
+        met.dedup();
+        Catch { failure: failure.cloned(), timeout: failure.is_some_and(is_timeout), cases: met, killer }
+    }
+
+    /// Runs the cases of a catch with no mutant on, and gives what went wrong.
+    fn control(&self, slot: u32, catch: &Catch, look: i32, alone: bool) -> Option<TestResult> {
+        let cases = &catch.cases;
+        let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
+        let as_in_baseline = group.sharing.scope == Scope::Test
+            || cases.iter().copied().eq(group.cases.clone().take(cases.len()));
+        if !group.sharing.warm && !catch.timeout && (as_in_baseline || lock(self.sound).contains(cases)) {
+            return None;
+        }
+        let ran = self.court.run(slot, group, self.items(cases, look, false), Switch::Off, alone);
+        let fault = ran.results.into_iter().find(is_fault);
+        if fault.is_none() && !group.sharing.warm {
+            lock(self.sound).insert(cases.clone());
+        }
+        fault
+    }
+
+    /// What to ask for, with time limits. A mutant that runs at import can add and rename tests, so it faces
+    /// whole files where it faces all of a group.
+    pub fn items(&self, cases: &[u32], look: i32, by_file: bool) -> Vec<Item> {
+        let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
+        let limit = |seconds: f64| {
+            let first = self.clock.factor * (seconds + group.overhead)
+                + self.clock.allowance?.as_secs_f64() / PATIENCE;
+            Duration::try_from_secs_f64((first * PATIENCE.powi(look)).min(1e9)).ok()
+        };
+        let cases = cases.iter().map(|&case| self.baseline.case(case));
+        if cases.len() < group.cases.len() {
+            return cases.map(|case| Item { timeout: limit(case.duration), ..case.item.clone() }).collect();
+        }
+        let timeout = limit(cases.map(|case| case.duration).fold(0.0, f64::max));
+        let mut seen = HashSet::new();
+        let widened = group.items.iter().map(|item| match &item.file {
+            Some(file) if by_file && !group.filtered && id::covers(file, &item.id) => {
+                Item { id: file.clone(), group: Some(0), timeout, ..item.clone() }
+            }
+            _ => Item { timeout, ..item.clone() },
+        });
+        widened.filter(|item| seen.insert(item.id.clone())).collect()
+    }
+}
+
+fn is_timeout(result: &TestResult) -> bool {
+    result.outcome.kind == Some(Kind::Timeout)
+}

@@ -1,0 +1,217 @@
+//! The verdict on one mutant: which tests it faces, and in what order.
+
+use super::baseline::{Baseline, Reached};
+use super::bits::Bits;
+use super::hearing::{Accused, Catch, Finding, Hearing};
+use super::leaning::Leaning;
+use super::odds::{Odds, Scene};
+use crate::parallel::lock;
+use muster_model::mutation::{Fate, Verdict};
+use muster_runners::mutation::Scope;
+use muster_settings::Coverage;
+use std::collections::HashSet;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// How many likely killers go into each batch that is tried before all of a group's tests.
+const PROBES: [usize; 4] = [1, 3, 12, 48];
+
+/// A suite with no more tests than this is studied at once, whatever it costs.
+const FEW_CASES: usize = 24;
+
+/// How much of a failure a verdict keeps.
+const REASON: usize = 300;
+
+pub struct Judge<'a> {
+    hearing: Hearing<'a>,
+    coverage: Coverage,
+    odds: Mutex<Odds>,
+    leanings: Vec<Leaning>,
+    /// The seconds that a batch of each group costs beyond its tests, without and with a fresh import.
+    overheads: Vec<Mutex<[Option<f64>; 2]>>,
+    total: usize,
+    judged: AtomicUsize,
+}
+
+/// A verdict, and whether it rests on its killer's file alone.
+pub type Ruling = (Verdict, bool);
+
+impl<'a> Judge<'a> {
+    /// `total` is how many mutants will be judged.
+    pub fn new(hearing: Hearing<'a>, coverage: Coverage, total: usize) -> Self {
+        let Baseline { groups, cases, .. } = hearing.baseline;
+        let leanings: Vec<_> = groups.iter().map(|_| Leaning::default()).collect();
+        if coverage == Coverage::PerTest && cases.len() <= FEW_CASES && total > 0 {
+            let shared: Vec<_> =
+                (0..groups.len()).filter(|&at| groups[at].sharing.scope != Scope::Test).collect();
+            hearing
+                .court
+                .across(shared.len(), |slot, at| leanings[shared[at]].study(&hearing, slot, shared[at]));
+        }
+        let overheads = groups.iter().map(|_| Mutex::default()).collect();
+        Self { hearing, coverage, odds: Mutex::default(), leanings, overheads, total, judged: 0.into() }
+    }
+
+    /// The cases that reach a mutant, or are known to depend on what it computed for another.
+    pub fn covering(&self, mutant: u32) -> Bits {
+        let baseline = self.hearing.baseline;
+        let mut cases =
+            baseline.reached.get(&mutant).map(|reached| reached.cases.clone()).unwrap_or_default();
+        let mut firsts: Vec<_> = cases.iter().collect();
+        firsts.dedup_by_key(|case| baseline.case(*case).group);
+        for first in firsts {
+            let group = baseline.case(first).group;
+            if let Some(depends) = self.leanings[group].depends(mutant) {
+                cases.add(&(first..baseline.groups[group].cases.end).filter(|&case| depends(case)).collect());
+            }
+        }
+        cases
+    }
+
+    /// `number` is none for a mutant that has a build of its own.
+    pub fn judge(&self, slot: u32, number: Option<u32>, scene: Scene) -> Ruling {
+        let baseline = self.hearing.baseline;
+        let Reached { hits, at_import, .. } =
+            *number.and_then(|number| baseline.reached.get(&number)).unwrap_or(&Reached::default());
+        let accused = Accused { number, at_import, hits };
+        self.judged.fetch_add(1, Ordering::Relaxed);
+        let mut findings: Box<dyn Iterator<Item = Finding>> =
+            match number.filter(|_| self.coverage == Coverage::PerTest) {
+                Some(number) => {
+                    let ranked = lock(&self.odds).rank(baseline, scene, &self.covering(number));
+                    let mut seen = HashSet::new();
+                    let groups: Vec<_> = ranked
+                        .iter()
+                        .map(|&case| baseline.case(case).group)
+                        .filter(|&group| seen.insert(group))
+                        .collect();
+                    Box::new(groups.into_iter().map(move |group| {
+                        let own = ranked.iter().copied().filter(|&case| baseline.case(case).group == group);
+                        self.face_covering(slot, accused, scene, group, own.collect())
+                    }))
+                }
+                None => {
+                    let groups = baseline.groups.iter().filter(|group| !group.cases.is_empty());
+                    Box::new(groups.map(move |group| {
+                        self.hearing.hear(slot, accused, &group.cases.clone().collect::<Vec<_>>())
+                    }))
+                }
+            };
+        let mut doubt = None;
+        let catch = findings.find_map(|finding| match finding {
+            Finding::Caught(catch) => Some(catch),
+            Finding::Unsound(reason) => doubt.replace(reason).and(None),
+            Finding::Missed(_) => None,
+        });
+        match (catch, doubt) {
+            (Some(catch), _) => self.conviction(&catch),
+            (None, Some(reason)) => (Verdict::of(Fate::RuntimeError, shortened(&reason)), false),
+            (None, None) => (Verdict::of(Fate::Survived, ""), false),
+        }
+    }
+
+    fn conviction(&self, catch: &Catch) -> Ruling {
+        let reason = catch
+            .failure
+            .as_ref()
+            .map_or("The hit limit was passed: the code loops without end", |failure| {
+                &failure.outcome.message
+            });
+        let verdict =
+            Verdict::of(if catch.timeout { Fate::Timeout } else { Fate::Killed }, shortened(reason));
+        let file = |case: u32| &self.hearing.baseline.case(case).item.file;
+        let narrow =
+            catch.killer.is_some_and(|killer| catch.cases.iter().all(|&case| file(case) == file(killer)));
+        (Verdict { killed_by: catch.killer, ..verdict }, narrow)
+    }
+
+    /// A few likely killers first, while that is much cheaper than all; then all in their own order, which is
+    /// the only one in which they are known to pass.
+    fn face_covering(
+        &self,
+        slot: u32,
+        accused: Accused,
+        scene: Scene,
+        at: usize,
+        ranked: Vec<u32>,
+    ) -> Finding {
+        let (baseline, leaning) = (self.hearing.baseline, &self.leanings[at]);
+        let group = &baseline.groups[at];
+        let unstudied = group.sharing.scope != Scope::Test && leaning.depends(0).is_none();
+        let (first, last) =
+            ranked.iter().fold((u32::MAX, 0), |(first, last), &case| (first.min(case), last.max(case)));
+        let mut all: Vec<_> = match ranked.iter().any(|&case| leaning.is_needy(case)) {
+            true => (group.cases.start..=last).collect(),
+            false if unstudied => (first..group.cases.end).collect(),
+            false => ranked.clone(),
+        };
+        all.sort_unstable();
+
+        let mut likely = ranked.iter().copied().filter(|&case| !leaning.is_needy(case));
+        for size in PROBES {
+            let mut probe: Vec<_> = likely.by_ref().take(size).collect();
+            probe.sort_unstable();
+            let cost = |cases: &[u32]| self.overhead(at, accused) + baseline.duration(cases.iter().copied());
+            if probe.is_empty() || 2.0 * cost(&probe) > cost(&all) {
+                break;
+            }
+            match self.face(slot, accused, scene, &probe) {
+                caught @ Finding::Caught(_) => return caught,
+                Finding::Missed(_) if group.sharing.scope == Scope::Test => {
+                    all.retain(|case| !probe.contains(case))
+                }
+                _ => {}
+            }
+        }
+        match self.face(slot, accused, scene, &all) {
+            Finding::Unsound(_) if all.len() < group.cases.len() => {
+                self.face(slot, accused, scene, &group.cases.clone().collect::<Vec<_>>())
+            }
+            missed @ Finding::Missed(_) if unstudied => {
+                let spent = baseline.duration(all) - baseline.duration(ranked);
+                let judged = self.judged.load(Ordering::Relaxed);
+                let ahead = self.total.saturating_sub(judged) as f64 / judged as f64;
+                let overhead = self.overhead(at, Accused { at_import: false, ..accused });
+                if leaning.charge(
+                    spent,
+                    ahead,
+                    overhead * group.cases.len() as f64 + baseline.duration(group.cases.clone()),
+                ) {
+                    leaning.study(&self.hearing, slot, at);
+                }
+                missed
+            }
+            finding => finding,
+        }
+    }
+
+    /// One hearing, from which the odds and the costs learn.
+    fn face(&self, slot: u32, accused: Accused, scene: Scene, cases: &[u32]) -> Finding {
+        let finding = self.hearing.hear(slot, accused, cases);
+        match &finding {
+            Finding::Caught(catch) => {
+                let mut odds = lock(&self.odds);
+                catch.cases.iter().for_each(|&case| odds.note(scene, case, catch.killer == Some(case)));
+            }
+            Finding::Missed(ran) => {
+                let measured =
+                    (ran.seconds - ran.results.iter().map(|result| result.duration).sum::<f64>()).max(0.0);
+                let mut overheads = lock(&self.overheads[self.hearing.baseline.case(cases[0]).group]);
+                let overhead = &mut overheads[usize::from(accused.at_import)];
+                *overhead = Some(overhead.map_or(measured, |known| known.min(measured)));
+            }
+            Finding::Unsound(_) => {}
+        }
+        finding
+    }
+
+    /// Until it has been measured, it counts as nothing, so that a probe is tried and measures it.
+    fn overhead(&self, group: usize, accused: Accused) -> f64 {
+        lock(&self.overheads[group])[usize::from(accused.at_import)].unwrap_or(0.0)
+    }
+}
+
+fn shortened(text: &str) -> &str {
+    let text = text.split("\n    at ").next().unwrap_or_default().trim();
+    &text[..text.floor_char_boundary(REASON)]
+}
