@@ -3,6 +3,7 @@
 
 mod build;
 mod log;
+mod typecheck;
 mod worker;
 
 use crate::mutation::{Scope, Sharing, Stage, Stager};
@@ -13,6 +14,7 @@ use muster_model::mutation::SourceFile;
 use muster_syntax::javascript::mutate::{JavaScript, instrument, unchecked};
 use muster_syntax::language_of;
 use muster_syntax::mutation::Language;
+use std::collections::HashMap;
 use std::fs;
 use std::sync::{Arc, RwLock};
 use worker::{Board, Switched};
@@ -29,6 +31,10 @@ impl Stager for JavaScriptStager {
 
     fn runners(&self) -> &'static [&'static str] {
         &["node", "mocha", "vitest", "jest"]
+    }
+
+    fn ill_typed(&self, contexts: &[Context], files: &[SourceFile]) -> Result<HashMap<u32, String>> {
+        typecheck::rejected(&contexts[0], files)
     }
 
     fn stage(&self, contexts: &[Context], files: &[SourceFile]) -> Result<Box<dyn Stage>> {
