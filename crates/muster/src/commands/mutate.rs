@@ -2,14 +2,15 @@
 
 use crate::output;
 use crate::shell::Shell;
-use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
 use clap::Args;
 use muster_engine::Shard;
 use muster_engine::mutate::{MutateOptions, MutationObserver, mutate};
 use muster_model::mutation::{Fate, MutationEvent, MutationReport};
 use muster_model::{Refusal, exit};
 use muster_report::mutation::{Progress, listing, summary, write_json};
+use muster_report::{document, html, words};
 use muster_settings::{Coverage, Percent, SourcePattern, Table};
 use muster_supervise::signals;
 use std::io::Write;
@@ -43,7 +44,7 @@ pub struct Mutate {
     /// Only the I-th of N parts of the mutants
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Also write the report to a .json file
+    /// Also write the report to a .json or .html file
     #[arg(long, value_name = "FILE")]
     report: Vec<Utf8PathBuf>,
     /// Leave out doctests
@@ -68,8 +69,10 @@ impl MutationObserver for Display {
 
 impl Mutate {
     pub fn execute(&self, shell: &Shell) -> Result<u8> {
-        if let Some(file) = self.report.iter().find(|file| file.extension() != Some("json")) {
-            return Err(Refusal::usage(format!("{file}: a mutation report is a .json file")).into());
+        if let Some(file) =
+            self.report.iter().find(|file| !["json", "html"].contains(&extension(file).as_str()))
+        {
+            return Err(Refusal::usage(format!("{file}: a mutation report is a .json or .html file")).into());
         }
         let mut command_line = Table::new();
         command_line.extend(self.jobs.map(|jobs| ("jobs".into(), jobs.into())));
@@ -87,10 +90,10 @@ impl Mutate {
             output::stdout(|out| out.write_all(text.as_bytes()))?;
         }
         for file in &self.report {
-            let mut json = Vec::new();
-            write_json(&mut json, &report)?;
-            file.parent().map(std::fs::create_dir_all).transpose()?;
-            muster_files::write_atomically(file, &json).with_context(|| format!("cannot write {file}"))?;
+            document::replace(file.as_std_path(), |out| match extension(file).as_str() {
+                "json" => write_json(out, &report),
+                _ => html::mutation::write_file(out, &words::subject(shell.root.as_std_path()), &report),
+            })?;
         }
         Ok(exit_code(&report))
     }
@@ -122,6 +125,10 @@ impl Mutate {
             outputs: self.report.iter().filter_map(|file| inside(file.as_str())).collect(),
         })
     }
+}
+
+fn extension(file: &Utf8Path) -> String {
+    file.extension().unwrap_or_default().to_ascii_lowercase()
 }
 
 fn exit_code(report: &MutationReport) -> u8 {

@@ -87,7 +87,7 @@ pub fn write_json(mut out: &mut dyn Write, report: &MutationReport) -> io::Resul
         "schemaVersion": "2",
         "thresholds": { "high": report.thresholds.high, "low": report.thresholds.low },
         "framework": { "name": "muster", "version": env!("CARGO_PKG_VERSION") },
-        "config": { "shard": report.shard, "threshold": report.thresholds.required },
+        "config": { "shard": report.shard, "threshold": report.thresholds.required, "duration": report.duration },
         "testFiles": tests,
     });
     crate::json::write_line(&mut out, &Document { head, files: files.collect::<BTreeMap<_, _>>() })
