@@ -4,10 +4,13 @@
 //! queue and one executor.
 
 pub mod doctor;
+pub mod hunt;
 pub mod list;
+pub mod load;
 pub mod merge;
 pub mod mutate;
 pub mod run;
+pub mod upgrade;
 
 mod bus;
 mod choose;

@@ -60,6 +60,14 @@ impl std::str::FromStr for Limit {
     }
 }
 
+/// The seconds that a run still needs. History's estimate knows best until the run outlasts it; then the
+/// pace so far is all there is.
+pub fn remaining(estimate: Option<f64>, elapsed: f64, done: u64, total: u64) -> Option<f64> {
+    let left = total.checked_sub(done).filter(|&left| left > 0)?;
+    let by_pace = (done > 0 && elapsed >= 1.0).then(|| elapsed * left as f64 / done as f64);
+    estimate.map(|estimate| estimate - elapsed).filter(|&left| left > 0.0).or(by_pace)
+}
+
 /// Writes seconds in the unit that suits them: `4ms`, `1.82s`, `2m05s`, `1h03m`.
 pub fn show(seconds: f64) -> String {
     let whole = seconds.round() as u64;

@@ -21,13 +21,13 @@ pub struct Cli {
 #[command(next_help_heading = "Everywhere")]
 pub struct Global {
     /// Run as if started in DIR
-    #[arg(short = 'C', long, global = true, value_name = "DIR")]
+    #[arg(short = 'C', long, alias = "here", global = true, value_name = "DIR")]
     pub directory: Option<Utf8PathBuf>,
     /// Make stdout one JSON document
     #[arg(long, global = true)]
     pub json: bool,
     /// Lay these snippets of muster.toml over its settings
-    #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, global = true, alias = "profile", value_name = "A,B", value_delimiter = ',')]
     pub with: Vec<String>,
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
@@ -68,6 +68,7 @@ fn names_command(words: &[OsString]) -> bool {
         };
         let is_it = |option: &&clap::Arg| {
             option.get_long() == Some(name)
+                || option.get_all_aliases().is_some_and(|aliases| aliases.contains(&name))
                 || option.get_short().is_some_and(|short| name.chars().eq([short]))
         };
         match global.get_arguments().find(is_it) {

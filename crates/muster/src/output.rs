@@ -1,7 +1,7 @@
 //! Answers on stdout and complaints on stderr.
 
 use anyhow::Result;
-use muster_report::paint::RED;
+use muster_report::paint::{RED, YELLOW};
 use serde::Serialize;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
@@ -19,6 +19,13 @@ pub fn json(document: &impl Serialize) -> Result<()> {
 }
 
 pub fn complain(message: &str) {
-    let style = RED.bold();
-    let _ = writeln!(anstream::stderr(), "{style}error:{style:#} {}", muster_report::clean::log(message));
+    tell("error", RED.bold(), message);
+}
+
+pub fn warn(message: &str) {
+    tell("warning", YELLOW.bold(), message);
+}
+
+fn tell(label: &str, style: anstyle::Style, message: &str) {
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", muster_report::clean::log(message));
 }

@@ -17,6 +17,7 @@ mod unclaimed;
 mod workspace;
 
 pub use context::Context;
+pub use python::Relocation;
 pub use registry::{STAGERS, find};
 pub use runner::{Found, Listing, Query, Runner, Suite};
 pub use workspace::{Project, Workspace};

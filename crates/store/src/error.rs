@@ -18,6 +18,8 @@ pub enum StoreError {
     SetAside { cause: String, kept: Utf8PathBuf },
     #[error("{path}:1: cannot import it: {cause}")]
     Foreign { path: Utf8PathBuf, cause: String },
+    #[error("the import was stopped, and nothing of it is kept")]
+    Stopped,
     #[error("cannot use the store: {0}")]
     Database(String),
     #[error("cannot use {path}: {cause}")]

@@ -121,7 +121,7 @@ impl Mask {
     }
 
     /// The path of a test's file is spared: the repository shows it anyway, and filters go by it.
-    fn key(&self, key: &mut TestKey) {
+    pub fn key(&self, key: &mut TestKey) {
         if self.scan(&key.id).0.is_empty() {
             return;
         }

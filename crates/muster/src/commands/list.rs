@@ -15,7 +15,7 @@ use std::sync::Arc;
 #[derive(Args)]
 pub struct List {
     #[command(flatten)]
-    selection: Selection,
+    pub selection: Selection,
 }
 
 #[derive(Serialize)]

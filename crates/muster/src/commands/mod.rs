@@ -2,6 +2,8 @@
 
 mod doctor;
 mod exec;
+mod habits;
+mod history;
 mod list;
 mod merge;
 mod mutate;
@@ -17,10 +19,12 @@ use clap::Subcommand;
 #[derive(Subcommand)]
 pub enum Command {
     /// Run the tests
-    Run(Box<run::Run>),
+    Run(Box<habits::HabitualRun>),
     /// Name the tests without running them
     #[command(alias = "list-tests")]
     List(Box<list::List>),
+    #[command(flatten)]
+    History(history::Command),
     /// Run one script
     Exec(exec::Exec),
     /// Write a run as a document
@@ -41,6 +45,7 @@ impl Command {
         match self {
             Self::Run(run) => run.execute(shell),
             Self::List(list) => list.execute(shell),
+            Self::History(command) => command.execute(shell),
             Self::Exec(exec) => exec.execute(shell),
             Self::Report(report) => report.execute(shell),
             Self::Merge(merge) => merge.execute(shell),

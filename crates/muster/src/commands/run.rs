@@ -8,8 +8,9 @@ use anyhow::Result;
 use clap::Args;
 use muster_engine::run::Request;
 use muster_engine::{Observer, Workspace};
+use muster_formats::subunit;
 use muster_model::duration::Limit;
-use muster_model::{Event, Refusal, TestOrder, exit};
+use muster_model::{Event, Refusal, RunFacts, TestOrder, exit};
 use muster_report::{Events, Terminal, TerminalOptions};
 use serde::Serialize;
 use std::io::{BufWriter, Stdout, Write};
@@ -29,7 +30,8 @@ pub struct Run {
 #[serde(rename_all = "kebab-case")]
 pub struct Options {
     /// How many workers; 1 keeps the framework's own order [default: one per core]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=4096))]
+    #[arg(short, long, alias = "concurrency", value_name = "N", num_args = 0..=1, default_missing_value = "0")]
+    #[arg(value_parser = clap::value_parser!(u32).range(..=4096))]
     pub jobs: Option<u32>,
     /// slowest-first, failing-first, spread, alphabetical, shuffle[:SEED], …
     #[arg(long, value_parser = checked::<TestOrder>)]
@@ -58,6 +60,10 @@ pub struct Options {
     /// Run again and again until a run fails
     #[arg(long)]
     pub until_failure: bool,
+    /// With --until-failure, stop after so many runs
+    #[arg(long, value_name = "N", requires = "until_failure")]
+    #[serde(skip)]
+    pub max_iterations: Option<u32>,
     /// Show the tests' output as it comes
     #[arg(long)]
     pub no_capture: bool,
@@ -78,6 +84,10 @@ pub struct Options {
     #[arg(long, conflicts_with = "json")]
     #[serde(skip)]
     pub events: bool,
+    /// Stream results to stdout as subunit v2
+    #[arg(long, conflicts_with_all = ["json", "events", "debug"])]
+    #[serde(skip)]
+    pub subunit: bool,
 }
 
 impl Run {
@@ -102,18 +112,21 @@ impl Options {
     /// Carries out a request, shows it, and gives the exit code.
     pub fn run(&self, shell: &Shell, workspace: &Arc<Workspace>, request: &Request) -> Result<u8> {
         let settings = &workspace.settings.document.test;
-        if shell.global.json && (self.events || settings.debug) {
+        if shell.global.json && (self.events || self.subunit || settings.debug) {
             return Err(Refusal::usage(
-                "--json needs stdout for itself, which --events and --debug would share",
+                "--json needs stdout for itself, which --events, --subunit and --debug would share",
             )
             .into());
         }
         let configured = settings.report.iter().map(|path| shell.root.join(path).into());
         let reports = Files::new(configured.chain(self.report.iter().cloned()))?;
+        let mut done = 0;
         let run = loop {
             let run =
                 muster_engine::run::run(workspace, request, &mut self.display(shell, workspace, request))?;
-            if !settings.until_failure || run.end.exit_code != Some(exit::PASSED) || run.tests.is_empty() {
+            done += 1;
+            let again = settings.until_failure && self.max_iterations.is_none_or(|most| done < most);
+            if !again || run.end.exit_code != Some(exit::PASSED) || run.tests.is_empty() {
                 break run;
             }
         };
@@ -131,13 +144,13 @@ impl Options {
         let mut options = TerminalOptions {
             progress: !settings.debug && !settings.no_capture,
             runner_args: request.invocation.runner_args.clone(),
-            ..shell.terminal(self.events)
+            ..shell.terminal(self.events || self.subunit)
         };
         options
             .rerun_prefix
             .extend(request.choice.runners.iter().flat_map(|name| ["--runner".to_owned(), name.clone()]));
         let events = self.events.then(|| (Events::new(), BufWriter::new(std::io::stdout())));
-        Display { terminal: Terminal::new(options), events }
+        Display { terminal: Terminal::new(options), subunit: self.subunit.then(RunFacts::default), events }
     }
 }
 
@@ -145,6 +158,8 @@ impl Options {
 pub struct Display {
     terminal: Terminal,
     events: Option<(Events, BufWriter<Stdout>)>,
+    /// The run's facts, where its results are streamed as subunit.
+    subunit: Option<RunFacts>,
 }
 
 impl Observer for Display {
@@ -152,6 +167,13 @@ impl Observer for Display {
         self.terminal.event(event);
         // A reader that has left changes nothing about the run.
         self.events.take_if(|(events, out)| events.write(out, event).and_then(|()| out.flush()).is_err());
+        match (event, &mut self.subunit) {
+            (Event::RunStart(started), Some(facts)) => facts.clone_from(started),
+            (Event::TestEnd(result), Some(facts)) => {
+                drop(output::stdout(|out| subunit::write_result(out, facts, result)))
+            }
+            _ => {}
+        }
     }
 
     fn tick(&mut self) {

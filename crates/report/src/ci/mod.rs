@@ -7,6 +7,7 @@ pub use github::GitHub;
 
 use crate::clean;
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 #[derive(Clone, Debug)]
 pub enum Ci {
@@ -14,8 +15,18 @@ pub enum Ci {
     GitLab,
 }
 
+static ASSUMED: OnceLock<Option<Ci>> = OnceLock::new();
+
 impl Ci {
+    /// Overrules detection for the rest of the process.
+    pub fn assume(service: Option<Self>) {
+        ASSUMED.get_or_init(|| service);
+    }
+
     pub fn detect() -> Option<Self> {
+        if let Some(assumed) = ASSUMED.get() {
+            return assumed.clone();
+        }
         let is_set = |name| std::env::var_os(name).is_some_and(|value| value == "true");
         if is_set("GITHUB_ACTIONS") {
             Some(Self::GitHub(GitHub::from_environment()))

@@ -112,7 +112,8 @@ impl Progress {
         let total = self.total.max(self.done).max(1);
         let count = format!("{}/{total}", self.done);
         let failed = if self.failed > 0 { format!(" · {} failed", self.failed) } else { String::new() };
-        let left = self.remaining(elapsed).map(|left| format!(" · ETA {}", clock(left.ceil())));
+        let left = duration::remaining(self.estimate, elapsed, self.done, self.total)
+            .map(|left| format!(" · ETA {}", clock(left.ceil())));
         let time = format!(" · {}{}", clock(elapsed), left.unwrap_or_default());
         let text = format!("{count}{failed}{time}");
         let Some(room) = columns.checked_sub(paint::width(&text) + 1) else {
@@ -128,13 +129,6 @@ impl Progress {
             (DIM, time),
         ];
         pieces.map(|(style, text)| painter.paint(style, text)).concat()
-    }
-
-    /// History knows best until the run outlasts it; then the pace so far is all there is.
-    fn remaining(&self, elapsed: f64) -> Option<f64> {
-        let left = self.total.checked_sub(self.done).filter(|&left| left > 0)?;
-        let by_pace = (self.done > 0 && elapsed >= 1.0).then(|| elapsed * left as f64 / self.done as f64);
-        self.estimate.map(|estimate| estimate - elapsed).filter(|&left| left > 0.0).or(by_pace)
     }
 
     /// Lines for the tests that have newly become overdue.

@@ -119,7 +119,7 @@ impl Program {
             && !self.context.env.contains_key("PYTHON")
             && std::env::var_os("PYTHON").is_none()
         {
-            command.env("PYTHON", "python3");
+            command.env("PYTHON", crate::python::interpreter::find(&self.context).map_err(io::Error::other)?);
         }
         Ok((command, scratch))
     }

@@ -24,7 +24,7 @@ pub(super) fn command(context: &Context) -> Result<Command> {
     Ok(command)
 }
 
-fn find(context: &Context) -> Result<Utf8PathBuf, Refusal> {
+pub(crate) fn find(context: &Context) -> Result<Utf8PathBuf, Refusal> {
     let dir = context.dir();
     if let Some(python) = &context.settings().python {
         return Ok(if python.contains('/') { dir.join(python) } else { python.into() });

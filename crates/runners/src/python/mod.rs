@@ -1,9 +1,12 @@
 //! pytest, unittest and Django. One process collects the tests, and the workers are its forks.
 
-mod interpreter;
+pub(crate) mod interpreter;
 mod layout;
+mod relocation;
 mod shim;
 mod suite;
+
+pub use relocation::Relocation;
 
 use crate::{Context, Found, Runner, Suite};
 use anyhow::Result;

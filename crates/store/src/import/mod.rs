@@ -88,12 +88,13 @@ fn numbered_files(folder: &Utf8Path) -> Result<Vec<(u64, String, Utf8PathBuf)>> 
 
 impl Store {
     /// Imports the runs of the store in `folder` that are not here yet, all or none, and takes its failing
-    /// set. `tie` gives each old id its test; `progress` hears how many runs are done, of how many.
+    /// set. `tie` gives each old id its test; `progress` hears how many runs are done, of how many, and
+    /// says whether to go on.
     pub fn import(
         &self,
         folder: &Utf8Path,
         tie: &mut dyn FnMut(&str) -> TestKey,
-        progress: &mut dyn FnMut(usize, usize),
+        progress: &mut dyn FnMut(usize, usize) -> bool,
     ) -> Result<Imported> {
         let (archive, source) = (open(folder)?, folder.file_name().unwrap_or_default());
         let all = archive.numbers()?;
@@ -114,7 +115,9 @@ impl Store {
             }
             let mut numbers = BTreeSet::new();
             for (done, &old) in new.iter().enumerate() {
-                progress(done, new.len());
+                if !progress(done, new.len()) {
+                    return Err(StoreError::Stopped);
+                }
                 let number = if is_first { old } else { old.max(recorder::next_number(db)?) };
                 let (facts, end, results) = settle(archive.run(old)?, tie);
                 recorder::insert(db, number, &facts)?;
