@@ -14,7 +14,7 @@ pub(crate) const RUNNERS: &[&dyn Runner] = &[
     &crate::script::Scripts,
 ];
 
-pub const STAGERS: &[&dyn Stager] = &[&crate::javascript::JavaScriptStager];
+pub const STAGERS: &[&dyn Stager] = &[&crate::python::PythonStager, &crate::javascript::JavaScriptStager];
 
 /// The runner behind a name: one of the user's `[runners]`, else a built-in one.
 pub fn find(name: &str, settings: &Settings) -> Option<&'static dyn Runner> {

@@ -3,13 +3,14 @@
 
 pub mod javascript;
 pub mod mutation;
+pub mod python;
 pub mod tree;
 
 use muster_model::mutation::Lines;
 use mutation::Language;
 
 /// The languages that can be mutated.
-pub const LANGUAGES: &[&dyn Language] = &[&javascript::mutate::JavaScript];
+pub const LANGUAGES: &[&dyn Language] = &[&javascript::mutate::JavaScript, &python::Python];
 
 /// The language of a file, by its extension.
 pub fn language_of(path: &str) -> Option<&'static dyn Language> {

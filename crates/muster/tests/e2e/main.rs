@@ -4,4 +4,5 @@
 mod sandbox;
 
 mod config;
+mod python;
 mod scripts;

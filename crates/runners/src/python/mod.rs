@@ -2,10 +2,12 @@
 
 pub(crate) mod interpreter;
 mod layout;
+mod mutation;
 mod relocation;
 mod shim;
 mod suite;
 
+pub(crate) use mutation::PythonStager;
 pub use relocation::Relocation;
 
 use crate::{Context, Found, Runner, Suite};
@@ -22,6 +24,12 @@ pub(crate) enum Framework {
 
 const NAMES: [&str; 3] = ["pytest", "unittest", "django"];
 
+impl Framework {
+    fn named(name: &str) -> Option<Self> {
+        [Self::Pytest, Self::Unittest, Self::Django].into_iter().find(|framework| framework.name() == name)
+    }
+}
+
 impl Runner for Framework {
     fn name(&self) -> &'static str {
         NAMES[*self as usize]
@@ -29,6 +37,11 @@ impl Runner for Framework {
 
     fn manifests(&self) -> &'static [&'static str] {
         &layout::MANIFESTS
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        // pytest's plug-ins find tests in files of any kind, as doctest does in text.
+        if *self == Self::Pytest { &[] } else { &[".py"] }
     }
 
     fn detect(&self, tree: &Tree, _: &Settings) -> Result<Vec<Found>> {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use muster_model::Seat;
 use muster_supervise::Peer;
+use serde::Serialize;
 use serde_json::json;
 use std::hash::{BuildHasher, RandomState};
 use tempfile::TempDir;
@@ -17,6 +18,7 @@ macro_rules! embed {
 const FILES: &[(&str, &str)] = embed![
     "launch.py",
     "_muster/__init__.py",
+    "_muster/descendant.py",
     "_muster/django_runner.py",
     "_muster/ending.py",
     "_muster/forking.py",
@@ -31,12 +33,27 @@ const FILES: &[(&str, &str)] = embed![
     "_muster/pytest_session.py",
     "_muster/pytest_suite.py",
     "_muster/suite.py",
+    "_muster/switch.py",
+    "_muster/trial.py",
     "_muster/unittest_discovery.py",
     "_muster/unittest_result.py",
     "_muster/unittest_runner.py",
     "_muster/unittest_suite.py",
     "_muster/worker.py",
+    "site/sitecustomize.py",
 ];
+
+/// What a process is started for.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Part {
+    /// Collects and lists the tests, forks workers, and sums up the run.
+    Collector,
+    /// Collects for itself, and runs tests.
+    Worker,
+    /// Forks such workers, having loaded only the framework.
+    Nursery,
+}
 
 /// All that the processes of one suite have in common. `shim/_muster/job.py` explains the fields.
 pub(super) struct Launcher {
@@ -88,8 +105,7 @@ impl Launcher {
         identity.into_iter().filter(|_| applies).map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
-    /// Starts a process that collects the tests for itself. One that `leads` lists them and sums up.
-    pub fn start(&self, seat: Seat, leads: bool) -> Result<Peer> {
+    pub fn start(&self, seat: Seat, part: Part) -> Result<Peer> {
         let context = &self.context;
         let mut command = interpreter::command(context)?;
         command.arg(self.shim.join("launch.py")).envs(self.identity(seat));
@@ -109,7 +125,7 @@ impl Launcher {
             "root": context.root(),
             "label": context.key.label(),
             "scratch": self.scratch.path(),
-            "leads": leads,
+            "part": part,
             "parallel": self.parallel,
             "within": self.within,
             "without": self.without,

@@ -1,6 +1,6 @@
 //! The process that collects a suite's tests, and the workers that come of it.
 
-use super::shim::Launcher;
+use super::shim::{Launcher, Part};
 use crate::{Listing, Query, Runner, Suite};
 use anyhow::Result;
 use muster_model::protocol::Request;
@@ -9,9 +9,6 @@ use muster_supervise::{Answer, Flow, Halt, Monitor, Peer, Worker};
 use serde_json::json;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-
-/// The collector starts as the first slot's worker would, so that it can become that worker.
-const FIRST: Seat = Seat { run: 0, slot: 0, slots: 1, attempt: 1 };
 
 /// The process that listed the tests. It ends last, and gives the verdicts on the whole run.
 #[derive(Default)]
@@ -36,9 +33,24 @@ impl PythonSuite {
         Self { launcher, collector: Arc::default() }
     }
 
+    /// The collector starts as the first slot's worker would, so that it can become that worker.
+    fn first_seat(&self) -> Seat {
+        let context = &self.launcher.context;
+        Seat { run: context.run, slot: 0, slots: context.slots, attempt: 1 }
+    }
+
     fn ask(&self, peer: &mut Peer, request: &Request) -> Answer {
         let context = &self.launcher.context;
         peer.ask(&context.supervisor, &context.key, request, context.settings().test_timeout.0.fixed())
+    }
+
+    /// Ends the collector's session, which gives verdicts on the whole if tests `ran`.
+    pub fn end(&self, ran: bool) -> Vec<Event> {
+        let Some(mut peer) = lock(&self.collector).peer.take() else { return Vec::new() };
+        if ran {
+            peer.send(&json!({"type": "sum_up"}));
+        }
+        self.ask(&mut peer, &Request::Stop).events
     }
 
     /// The refusal that the shim sent in place of a listing, if it did.
@@ -80,7 +92,7 @@ impl Suite for PythonSuite {
         self.launcher.parallel &= !query.only_listing;
         let mut crashes = Vec::new();
         loop {
-            let mut peer = self.launcher.start(FIRST, true)?;
+            let mut peer = self.launcher.start(self.first_seat(), Part::Collector)?;
             let mut answer = self.ask(&mut peer, &Request::List { files: Vec::new() });
             self.check(&answer)?;
             // A file that takes the process down as it loads is left out, so that the others still run.
@@ -102,27 +114,22 @@ impl Suite for PythonSuite {
         let mut collector = lock(&self.collector);
         if !collector.used {
             // A lone worker gains nothing from a fork, and in the collector all is as in a plain run.
-            let lends = seat.slot == FIRST.slot && seat.attempt == FIRST.attempt;
+            let lends = (seat.slot, seat.attempt) == (0, 1);
             let forks = collector.peer.as_ref().filter(|_| self.launcher.parallel || !lends);
             if let Some(Ok(fork)) = forks.map(|peer| peer.fork(seat, self.launcher.identity(seat))) {
                 return Ok(Box::new(fork));
             }
-            if let Some(mut peer) = collector.peer.take_if(|_| lends) {
+            if let Some(peer) = collector.peer.take_if(|_| lends) {
                 collector.used = true;
-                peer.send(&json!({"type": "seat", "env": {"MUSTER_RUN": seat.run.to_string()}}));
                 return Ok(Box::new(Lent { peer: Some(peer), owner: self.collector.clone() }));
             }
         }
         drop(collector);
-        Ok(Box::new(self.launcher.start(seat, false)?))
+        Ok(Box::new(self.launcher.start(seat, Part::Worker)?))
     }
 
     fn finish(&mut self, ran: bool) -> Vec<Event> {
-        let Some(mut peer) = lock(&self.collector).peer.take() else { return Vec::new() };
-        if ran {
-            peer.send(&json!({"type": "sum_up"}));
-        }
-        self.ask(&mut peer, &Request::Stop).events
+        self.end(ran)
     }
 }
 

@@ -3,7 +3,7 @@
 mod expressions;
 mod finder;
 mod instrument;
-mod regex;
+pub(crate) mod regex;
 mod role;
 mod statements;
 #[cfg(test)]

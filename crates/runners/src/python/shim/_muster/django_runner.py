@@ -57,7 +57,9 @@ def main(worker: Worker) -> Json | None:
 def _adapt(project: Any, suite: DjangoSuite, serve: type) -> Any:
     """The project's runner, with its database work put off until a process has tests to run."""
     if not issubclass(project, DiscoverRunner):
-        raise TypeError(f"TEST_RUNNER is {project.__name__}, which is no DiscoverRunner: set another `runner`")
+        raise TypeError(
+            f"TEST_RUNNER is {project.__name__}, which is no DiscoverRunner: set another `runner`"
+        )
     # A runner with a `run_suite` of its own may use the database there.
     eager = project.run_suite is not DiscoverRunner.run_suite
 

@@ -64,11 +64,15 @@ def _await_threads(link: Link) -> None:
             thread.join()
 
     def running() -> list[threading.Thread]:  # type: ignore[name-defined]
-        return [each for each in threading.enumerate() if not each.daemon and each is not threading.main_thread()]
+        return [
+            each for each in threading.enumerate() if not each.daemon and each is not threading.main_thread()
+        ]
 
     joiner = threading.Thread(target=join, daemon=True)
     joiner.start()
     joiner.join(_THREAD_GRACE)
     for thread in running():
         origin = _origins.get(id(thread), "loading the tests")
-        link.note(f"{origin} left the thread {thread.name} running, which would keep Python from exiting", "warning")
+        link.note(
+            f"{origin} left the thread {thread.name} running, which would keep Python from exiting", "warning"
+        )

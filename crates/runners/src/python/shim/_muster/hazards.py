@@ -53,8 +53,11 @@ class Watch:
     def stop(self) -> None:
         self._environ.__getitem__ = self._read
 
-    def allows_fork(self) -> bool:
-        opened = ((fd, status) for fd, status in descriptors().items() if inode(status) not in self._inherited)
+    def allows_fork(self, handed: list[int]) -> bool:
+        """`handed` are the descriptors that came with the request to fork."""
+        held = descriptors()
+        known = self._inherited | {inode(held[descriptor]) for descriptor in handed}
+        opened = ((descriptor, status) for descriptor, status in held.items() if inode(status) not in known)
         return not (self._identity_read or any(_is_stateful(*entry) for entry in opened) or _has_threads())
 
 

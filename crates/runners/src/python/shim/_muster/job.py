@@ -23,7 +23,9 @@ class Job:
         #: A folder in which the processes of one run leave things for each other.
         self.scratch: str = facts["scratch"]
         #: Whether this process lists the tests, and sums up the run when all others have ended.
-        self.leads: bool = facts["leads"]
+        self.leads: bool = facts["part"] == "collector"
+        #: Whether it stops short of the project's code, to fork workers that load that anew.
+        self.is_nursery: bool = facts["part"] == "nursery"
         #: Whether other workers may run beside this one.
         self.parallel: bool = facts["parallel"]
         #: The only files and folders to load tests from, unless empty.
@@ -60,6 +62,8 @@ class Job:
     def locate(self, frames: list[tuple[str, int]], file: str) -> Json | None:
         """The innermost frame in the test's own file, or else in the workspace."""
         places = [(self.relative(path), line) for path, line in reversed(frames) if not path.startswith("<")]
-        ours = [place for place in places if not place[0].startswith("..") and "site-packages" not in place[0]]
+        ours = [
+            place for place in places if not place[0].startswith("..") and "site-packages" not in place[0]
+        ]
         best = [place for place in ours if place[0] == file] or ours
         return {"file": best[0][0], "line": max(best[0][1], 1)} if best else None

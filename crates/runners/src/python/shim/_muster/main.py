@@ -34,7 +34,9 @@ def main() -> None:
         problem = failure(job.label, "setup", traceback.format_exc())
     if not worker.has_served:
         nothing = Suite(job)
-        nothing.failures.append(problem or failure(job.label, "setup", f"{job.runner} ended before it loaded any test"))
+        nothing.failures.append(
+            problem or failure(job.label, "setup", f"{job.runner} ended before it loaded any test")
+        )
         worker.serve(nothing)
     elif problem:
         job.link.end(problem)

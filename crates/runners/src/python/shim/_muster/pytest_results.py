@@ -55,7 +55,12 @@ def failed(job: Job, file: str, reports: Sequence[Any]) -> Json:
     else:
         kind = "assertion" if crash is None or crash.message.startswith(_ASSERTIONS) else "error"
     message = "\n\n".join(_heading(report) + report.longreprtext for report in reports)
-    return {"status": "failed", "kind": kind, "message": message, "location": job.locate(_frames(first), file)}
+    return {
+        "status": "failed",
+        "kind": kind,
+        "message": message,
+        "location": job.locate(_frames(first), file),
+    }
 
 
 def _is_subtest(report: Any) -> bool:

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 from _pytest.assertion import rewrite
@@ -18,6 +18,9 @@ from .link import Json, failure
 from .pytest_session import silence
 from .pytest_suite import PytestSuite
 from .worker import Worker
+
+if TYPE_CHECKING:
+    from .switch import Switch
 
 Wrapper = Generator[None, Any, None]
 
@@ -42,6 +45,8 @@ def main(worker: Worker) -> Json | None:
     if not job.link.has_terminal:
         sys.stdout, sys.stderr = _unbuffered(1), _unbuffered(2)
     _distrust_stale_bytecode()
+    if worker.trial:
+        _serve_mutants(worker.trial.switch)
     plugin = Plugin(worker)
     code = int(pytest.main(job.args, [plugin]))
     if worker.has_served:
@@ -66,6 +71,24 @@ def _distrust_stale_bytecode() -> None:
     rewrite._read_pyc = checked  # type: ignore[assignment]
 
 
+def _serve_mutants(switch: Switch) -> None:
+    """pytest's own loader would pass the import hook by, and a kill needs no traceback."""
+    hook: Any = rewrite.AssertionRewritingHook
+    rewrites = hook._should_rewrite
+
+    def should_rewrite(self: Any, name: str, path: str, state: Any) -> bool:
+        return rewrites(self, name, path, state) and switch.find(str(path)) is None
+
+    hook._should_rewrite = should_rewrite
+    node: Any = pytest.Item.__mro__[1]
+    describe = node._repr_failure_py
+
+    def briefly(self: Any, excinfo: Any, *args: Any, **options: Any) -> Any:
+        return describe(self, excinfo, *args, **options) if switch.mutant < 0 else excinfo.exconly()
+
+    node._repr_failure_py = briefly
+
+
 def _undistribute(options: Any) -> None:
     """muster's workers take the place of xdist's."""
     if hasattr(options, "numprocesses"):
@@ -87,6 +110,8 @@ class Plugin:
         _undistribute(options)
         if not self._job.leads:
             options.cov_append = True  # Or pytest-cov would erase the other workers' data.
+        if self._job.stage:
+            options.cov_source = []
         outcome = yield
         if outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
             self.broken_conftest = self._job.relative(str(outcome.excinfo[1].path))
@@ -96,6 +121,8 @@ class Plugin:
         config.option.capture = "no"
         config.option.no_header = True
         _undistribute(config.option)
+        if self._job.stage:
+            config.option.xmlpath, config.option.maxfail = None, 0
         for name in _SNAPSHOT_OPTIONS if self._job.update_snapshots else ():
             if hasattr(config.option, name):
                 setattr(config.option, name, True)

@@ -66,7 +66,11 @@ class Summary:
         readers = self._foreign("pytest_runtest_logreport", "pytest_runtest_makereport")
         local = any(str(getattr(plugin, "__file__", "")).endswith("conftest.py") for plugin in readers)
         logs = bool(self._junit) and self._config.getini("junit_logging") != "no"
-        return local or logs or any(plugin in self._observers for plugin in self._foreign("pytest_runtest_logreport"))
+        return (
+            local
+            or logs
+            or any(plugin in self._observers for plugin in self._foreign("pytest_runtest_logreport"))
+        )
 
     def _share_basetemp(self) -> Path | None:
         """As under xdist, each worker's temporary folder lies in one that is new for the run."""
@@ -106,7 +110,9 @@ class Summary:
             gc.collect()
             call = pytest.CallInfo.from_call(lambda: unraisable.collect_unraisable(self._config), "teardown")
             if call.excinfo:
-                self._job.link.end(failure(self._job.label, "error", str(call.excinfo.getrepr(style="short"))))
+                self._job.link.end(
+                    failure(self._job.label, "error", str(call.excinfo.getrepr(style="short")))
+                )
 
     def _hand_over(self) -> None:
         controller = getattr(self._coverage, "cov_controller", None)

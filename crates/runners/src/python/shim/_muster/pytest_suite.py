@@ -24,6 +24,7 @@ class PytestSuite(Suite):
 
     summary: Summary
     _session: pytest.Session
+    _unloaded: int
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
@@ -49,7 +50,7 @@ class PytestSuite(Suite):
             self._skipped_files.append(Test(entry, file, report))
 
     def open(self, session: pytest.Session) -> None:
-        self._session = session
+        self._session, self._unloaded = session, len(self.failures)
         self.summary = Summary(self.job, session)
         has_django = session.config.pluginmanager.has_plugin("django") and "django.test" in sys.modules
         for item in session.items:
@@ -152,7 +153,7 @@ class PytestSuite(Suite):
         config = self._session.config
         # The hooks that end the session must see what those that began it saw.
         vars(config).pop("workerinput", None)
-        self.summary.close(self.was_run, len(self.failures))
+        self.summary.close(self.was_run, self._unloaded)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
@@ -176,6 +177,8 @@ def _database_use(item: pytest.Item) -> tuple[bool, bool]:
         return True, not issubclass(case, django.TestCase)
     fixtures = set(getattr(item, "fixturenames", ()))
     mark = item.get_closest_marker("django_db")
-    asked = [*mark.args[:2], mark.kwargs.get("transaction"), mark.kwargs.get("reset_sequences")] if mark else []
+    asked = (
+        [*mark.args[:2], mark.kwargs.get("transaction"), mark.kwargs.get("reset_sequences")] if mark else []
+    )
     flushes = any(asked) or bool(fixtures & {"transactional_db", "live_server"})
     return bool(mark) or "db" in fixtures, flushes

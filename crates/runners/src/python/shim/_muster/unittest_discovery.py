@@ -35,7 +35,9 @@ class Discovery:
         def find_test_path(self_: Any, path: str, pattern: str, *rest: Any, **named: Any) -> Any:
             is_package = os.path.isdir(path)
             file = job.relative(os.path.join(path, "__init__.py") if is_package else path)
-            if not is_package and not (self_._match_path(os.path.basename(path), path, pattern) and job.wants(file)):
+            if not is_package and not (
+                self_._match_path(os.path.basename(path), path, pattern) and job.wants(file)
+            ):
                 return None, False
             if not job.without.isdisjoint((file, os.path.dirname(file))):
                 return None, False

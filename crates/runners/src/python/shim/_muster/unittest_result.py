@@ -66,7 +66,9 @@ class Result(unittest.TestResult):
         # Python 3.12.1 does not start a skipped test.
         self._depth = max(self._depth - 1, 0)
         if self._depth == 0 and self._running:
-            outcome = self._outcome or failure(self._running.id, "crash", "the test was cut short, with no result")
+            outcome = self._outcome or failure(
+                self._running.id, "crash", "the test was cut short, with no result"
+            )
             self._suite.report(self._running, {**outcome, "duration": self._clock() - self._started})
             self._link.flush()
             self._running = None

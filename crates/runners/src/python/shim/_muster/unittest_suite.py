@@ -100,5 +100,6 @@ def _id(case: Any, file: str) -> str:
     name = case.id() if hasattr(case, "id") else repr(case)
     prefix = f"{kind.__module__}.{kind.__qualname__}."
     if name.startswith(prefix):
-        return f"{file}::{kind.__qualname__.rpartition('<locals>.')[2].replace('.', '::')}::{name[len(prefix) :]}"
+        classes = kind.__qualname__.rpartition("<locals>.")[2].split(".")
+        return "::".join([file, *classes, name.removeprefix(prefix)])
     return f"{file}::{name}"

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import traceback
+from typing import TYPE_CHECKING
 
 from . import ending, heap
 from .forking import Forker
@@ -12,6 +14,9 @@ from .hazards import Watch
 from .job import Job
 from .link import Json
 from .suite import FLUSHING, Suite, Test
+
+if TYPE_CHECKING:
+    from .trial import Trial
 
 
 class Worker:
@@ -24,23 +29,55 @@ class Worker:
         self._forker = Forker(job)
         self._forks: bool | None = None
         self._begun = self._flushed = False
+        self.trial: Trial | None = None
+        if job.stage:
+            from . import trial
+
+            self.trial = trial.Trial(job, job.stage)
+            if not job.leads and not job.is_nursery:
+                self._read_ahead(self.trial)
 
     def before_project(self) -> None:
         """The framework is loaded, and the project's code is next."""
-        if not self.job.leads:
+        if self.trial and self.job.is_nursery:
+            gc.freeze()
+            self._nurse(self.trial)
+            self._read_ahead(self.trial)
+        elif not self.job.leads and not self.trial:
             self.job.link.send({"type": "wait"})
+
+    def _nurse(self, trial: Trial) -> None:
+        """Returns only in a fork."""
+        while True:
+            request = self._forker.receive()
+            if trial.switch.loads:
+                self._forker.refuse()  # The framework itself imports the project.
+            elif self._forker.fork(request):
+                return
+
+    def _read_ahead(self, trial: Trial) -> None:
+        """Switches the batch's mutant on before the project loads, and loads only the batch's files."""
+        request = self.job.link.peek()
+        trial.obey(request["switch"])
+        files = {entry.partition("::")[0] for entry in request["tests"]}
+        if all(os.path.isfile(os.path.join(self.job.root, file)) for file in files):
+            self.job.within = files
 
     def serve(self, suite: Suite) -> None:
         """Returns at `stop`, for the framework to end its session; in a fork, it exits instead."""
         self.has_served = True
         self._watch.stop()
         heap.end_loading()
+        if self.trial:
+            self.trial.loaded()
+            suite.account = self.trial.account
         link, collector = self.job.link, os.getpid()
         try:
             while (request := self._forker.receive())["type"] != "stop":
                 self._answer(suite, request)
             self._forker.close()
             suite.settle()
+            suite.account("")
             heap.end_testing()
             if os.getpid() != collector:
                 suite.leave()
@@ -61,13 +98,12 @@ class Worker:
         elif kind == "rest":
             suite.settle()
             link.send({"type": "done"})
-        elif kind == "seat":
-            os.environ.update(request["env"])
         elif kind == "sum_up":
             suite.was_run = True
         elif kind == "fork":
             if self._forks is None:
-                self._forks = self._watch.allows_fork() and suite.prepare_forks() and self._watch.allows_fork()
+                is_safe = self._watch.allows_fork
+                self._forks = is_safe(link.handed) and suite.prepare_forks() and is_safe(link.handed)
             if self._forks:
                 self._forker.fork(request)
             else:
@@ -77,6 +113,7 @@ class Worker:
         link = self.job.link
         for result in suite.failures:
             link.end(result)
+        suite.failures.clear()
         for count, test in enumerate(suite.tests.values(), 1):
             line: Json = {"type": "test", "id": test.id, "file": test.file}
             if test.tags:
@@ -91,7 +128,10 @@ class Worker:
         if not self._begun:
             self._begun = suite.was_run = True
             self._forker.close()
+            if self.trial:
+                self.trial.obey(request["switch"])
             suite.begin()
+            suite.account("")
         tests = self._select(suite, request)
         fit = len(tests)
         for index, test in enumerate(tests):
@@ -100,7 +140,12 @@ class Worker:
                 break
             self._flushed |= test.unit == FLUSHING
         following = suite.tests.get(request["next"]) if fit == len(tests) else None
-        return suite.run(tests[:fit], following, request["fail_fast"]) and fit == len(tests)
+        if not suite.run(tests[:fit], following, request["fail_fast"]) or fit < len(tests):
+            return False
+        for wanted in request["tests"]:
+            if wanted not in suite.tests and any(covers(wanted, test.id) for test in tests):
+                self.job.link.post({"type": "leave", "id": wanted})
+        return True
 
     def _select(self, suite: Suite, request: Json) -> list[Test]:
         chosen: dict[str, Test] = {}
@@ -108,15 +153,20 @@ class Worker:
             if wanted in suite.tests:
                 chosen[wanted] = suite.tests[wanted]
                 continue
-            chosen.update((test.id, test) for test in suite.tests.values() if covers(wanted, test.id))
-            # The file loaded when the tests were listed, but not in this process.
-            for result in [each for each in suite.failures if covers(each["id"], wanted) or not suite.tests]:
-                suite.failures.remove(result)
-                self.job.link.end(result)
+            below = [test for test in suite.tests.values() if covers(wanted, test.id)]
+            chosen.update((test.id, test) for test in below)
+            if not below:
+                self._explain(suite, wanted)
         for skipped in request["skip"]:
             if chosen.pop(skipped, None) is None and skipped not in suite.tests:
                 chosen = {key: test for key, test in chosen.items() if not covers(skipped, key)}
         return list(chosen.values())
+
+    def _explain(self, suite: Suite, missing: str) -> None:
+        """A file that loaded when the tests were listed may have failed to in this process."""
+        for result in [each for each in suite.failures if covers(each["id"], missing) or not suite.tests]:
+            suite.failures.remove(result)
+            self.job.link.end(result)
 
 
 def covers(ancestor: str, entry: str) -> bool:

@@ -1,0 +1,78 @@
+use super::{MEETING, notes, project};
+
+#[test]
+fn coverage_is_that_of_all_workers_and_its_threshold_counts() {
+    let cart = "def a():\n    return 1\ndef b():\n    return 2\ndef c():\n    return 3\n";
+    let test = |name| format!("import cart, meeting\ndef test_it(): meeting.meet(cart.{name}())\n");
+    let config = "[pytest]\naddopts = -n auto --cov=cart --cov-fail-under=80 --junitxml=out.xml\n";
+    let files = [
+        MEETING,
+        ("pytest.ini", config),
+        ("cart.py", cart),
+        ("test_a.py", &test("a")),
+        ("test_b.py", &test("b")),
+    ];
+    let sandbox = project("plugins", &files);
+    sandbox.muster(&["-j2"]).code(0).says("Total coverage: 83.33%");
+    assert_eq!(notes(&sandbox), ["1", "2"]);
+    assert_eq!(sandbox.read("out.xml").matches("<testcase ").count(), 2);
+    sandbox.muster(&["list"]).code(0);
+
+    // A thread keeps the workers from being forks.
+    sandbox.write(
+        "conftest.py",
+        "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()",
+    );
+    let ran =
+        sandbox.json(&["run", "-j2", "--", "--cov-fail-under=90"]).code(1).says("Total coverage: 83.33%");
+    ran.results(&[
+        ("test_a.py::test_it", "passed"),
+        ("test_b.py::test_it", "passed"),
+        ("root::pytest", "error"),
+    ]);
+}
+
+#[test]
+fn a_hook_at_the_sessions_end_sees_what_the_tests_left() {
+    let conftest = "
+        LEAKS = []
+        def pytest_sessionfinish(session):
+            if LEAKS: session.exitstatus = 1
+        ";
+    let leaks = "import conftest, meeting, os\n\
+                 def test_it():\n    meeting.meet()\n    conftest.LEAKS += [1] * int(os.environ['MUSTER_SLOT'])\n";
+    let sandbox =
+        project("plain", &[MEETING, ("conftest.py", conftest), ("test_a.py", leaks), ("test_b.py", leaks)]);
+    sandbox.muster(&["-j2"]).code(1).says("for a reason other than a failed test");
+    sandbox.muster(&["-j1"]).code(0);
+}
+
+#[test]
+fn a_hook_can_read_a_tests_output() {
+    let conftest = "
+        import pytest
+        @pytest.hookimpl(wrapper=True)
+        def pytest_runtest_makereport():
+            report = yield
+            if report.when == 'call' and report.capstdout:
+                report.outcome, report.longrepr = 'failed', 'tests must be quiet'
+            return report
+        ";
+    let sandbox =
+        project("plain", &[("conftest.py", conftest), ("test_a.py", "def test_a(): print('noise')")]);
+    assert_eq!(sandbox.json(&["-j2"]).code(1).text("test_a.py::test_a", "output"), "noise\n");
+}
+
+#[test]
+fn async_tests_run() {
+    let tests = "
+        import asyncio
+        async def test_passes(): await asyncio.sleep(0)
+        async def test_fails(): assert await asyncio.sleep(0, False)
+        ";
+    let sandbox =
+        project("plugins", &[("pytest.ini", "[pytest]\nasyncio_mode = auto"), ("test_a.py", tests)]);
+    sandbox
+        .json(&["-j2"])
+        .results(&[("test_a.py::test_passes", "passed"), ("test_a.py::test_fails", "assertion")]);
+}

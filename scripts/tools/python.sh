@@ -1,0 +1,18 @@
+# Python environments: pytest alone, pytest with common plug-ins and Django, and the oldest and newest
+# supported Pythons with older pytests.
+dir=$MUSTER_TOOLS/python
+rm -rf "$dir"
+
+environment() {
+  "$2" -m venv --without-pip "$dir/$1"
+  python3 -m pip --python "$dir/$1/bin/python" install -q --disable-pip-version-check "${@:3}"
+}
+
+for version in 3.9 3.13; do
+  micromamba create -y -q -p "$dir/$version" -c conda-forge "python=$version"
+done
+environment plain python3 pytest==9.2.0
+environment plugins python3 pytest==9.2.0 pytest-cov==7.1.0 pytest-xdist==3.9.0 pytest-asyncio==1.5.0 \
+  pytest-django==4.14.0 django==5.2.20
+environment oldest "$dir/3.9/bin/python" pytest==7.0.1
+environment newest "$dir/3.13/bin/python" pytest==8.4.2
