@@ -16,6 +16,9 @@ fn main() -> ExitCode {
         Some(script::ARGUMENT) => return muster_script::main(std::env::args().nth(2)),
         _ => {}
     }
+    if let Some(code) = muster_runners::intercept() {
+        return code;
+    }
     let cli = cli::parse();
     let json = cli.global.json;
     let outcome = shell::Shell::new(cli.global).and_then(|shell| cli.command.execute(&shell));

@@ -6,9 +6,12 @@
 pub mod mutation;
 pub mod script;
 
+mod cargo;
 mod command;
+mod compiled;
 mod context;
 mod detect;
+mod go;
 mod javascript;
 mod python;
 mod registry;
@@ -16,6 +19,7 @@ mod runner;
 mod unclaimed;
 mod workspace;
 
+pub use cargo::intercept;
 pub use context::Context;
 pub use python::Relocation;
 pub use registry::{STAGERS, find};

@@ -8,6 +8,8 @@ pub(crate) const RUNNERS: &[&dyn Runner] = &[
     &crate::python::Framework::Pytest,
     &crate::python::Framework::Unittest,
     &crate::python::Framework::Django,
+    &crate::cargo::Cargo,
+    &crate::go::Go,
     &crate::command::OwnCommand,
     &crate::command::Maven,
     &crate::command::Prove,

@@ -3,6 +3,8 @@
 
 mod sandbox;
 
+mod cargo;
 mod config;
+mod go;
 mod python;
 mod scripts;

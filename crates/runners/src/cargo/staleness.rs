@@ -1,0 +1,60 @@
+//! Cargo goes by modification times, so it misses an edit that keeps or lowers one, as when a file is
+//! moved back into place. muster goes by content, and makes cargo build such a package again.
+
+use super::messages::Messages;
+use crate::Context;
+use camino::{Utf8Path, Utf8PathBuf};
+use muster_files::{Digest, Stamps, relative};
+use std::collections::BTreeMap;
+use std::fs;
+use std::time::SystemTime;
+
+/// Each source file's digest and modification time before the last build that succeeded.
+type Sources = BTreeMap<Utf8PathBuf, (Digest, SystemTime)>;
+
+pub struct Watch<'a> {
+    context: &'a Context,
+    name: String,
+    before: Sources,
+    now: Sources,
+}
+
+impl<'a> Watch<'a> {
+    pub fn begin(context: &'a Context, root: &Utf8Path) -> Self {
+        let name = format!("cargo/{:.16}.json", Digest::of(root.as_str()).to_string());
+        let mut stamps = Stamps::open(context.cache(), &name);
+        let files = context.workspace.tree.under(&relative(context.root(), root).unwrap_or_default());
+        let sources = files.iter().filter(|file| file.ends_with(".rs")).filter_map(|file| {
+            let path = context.workspace.path(file);
+            let state = (stamps.digest(&path)?, fs::metadata(&path).ok()?.modified().ok()?);
+            Some((path, state))
+        });
+        let now = sources.collect();
+        stamps.save(context.cache());
+        Self { context, before: context.cache().load(&name).unwrap_or_default(), name, now }
+    }
+
+    /// Removes what cargo took for fresh although a source of its package changed behind its back, and says
+    /// whether there was any.
+    pub fn discard_stale(&self, messages: &Messages) -> bool {
+        let mut any = false;
+        for (path, (digest, modified)) in &self.now {
+            if self.before.get(path).is_some_and(|(old, was)| old != digest && modified <= was) {
+                let package = path.ancestors().find(|dir| messages.artifacts_of(dir).next().is_some());
+                let artifacts = package.into_iter().flat_map(|dir| messages.artifacts_of(dir));
+                for file in
+                    artifacts.filter(|artifact| artifact.fresh).flat_map(|artifact| &artifact.filenames)
+                {
+                    any |= fs::remove_file(file).is_ok();
+                }
+            }
+        }
+        any
+    }
+
+    pub fn end(self) {
+        if self.now != self.before {
+            self.context.cache().save(&self.name, &self.now);
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! One module's tests.
+
+use super::building::{Builder, Module, Package};
+use super::flags::Flags;
+use super::inputs::Overlay;
+use super::names::Pattern;
+use super::worker::GoWorker;
+use crate::compiled::{Driver, Shelf};
+use crate::{Context, Listing, Query, Suite};
+use anyhow::{Context as _, Result};
+use camino::Utf8Path;
+use muster_files::relative;
+use muster_model::{Cohesion, Event, Kind, Location, Outcome, Seat, Test, Traits};
+use muster_supervise::Worker;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+/// All that a worker needs.
+pub struct Built {
+    pub context: Context,
+    pub flags: Flags,
+    pub shelf: Shelf,
+    pub module: Module,
+    pub run: Option<Pattern>,
+    /// What each process wrote for `-coverprofile`.
+    pub profiles: Mutex<Vec<String>>,
+}
+
+pub struct GoSuite {
+    context: Context,
+    flags: Flags,
+    built: Option<Arc<Built>>,
+}
+
+impl GoSuite {
+    pub fn new(context: Context) -> Result<Self> {
+        Ok(Self { flags: Flags::parse(&context.args)?, context, built: None })
+    }
+
+    /// Lists the tests of a module that has been built.
+    pub fn offer(&mut self, shelf: Shelf, module: Module) -> Result<Listing> {
+        let (context, mut flags, mut listing) = (&self.context, self.flags.clone(), Listing::default());
+        flags.inherit(&module.goflags);
+        let run = flags.run.as_deref().map(Pattern::parse).transpose()?;
+        let skip = flags.skip.as_deref().map(Pattern::parse).transpose()?;
+        for (path, _, message) in &module.broken {
+            let location = locate(message, context.root(), &context.dir());
+            listing.fail(
+                &context.key,
+                path.as_str(),
+                Outcome { location, ..Outcome::failed(Kind::Build, message) },
+            );
+        }
+        for Package { path, dir, tests, .. } in
+            module.packages.iter().filter(|package| package.program.is_some())
+        {
+            let unit = Some(Arc::from(path.as_str()));
+            let file = |name: &str| relative(context.root(), &dir.join(name)).map(Into::into);
+            let is_wanted = |name: &str| {
+                run.as_ref().is_none_or(|run| run.below(name).next().is_some())
+                    && !skip.as_ref().is_some_and(|skip| skip.below(name).any(str::is_empty))
+            };
+            let wanted = tests.iter().filter(|(name, _)| is_wanted(name));
+            listing.tests.extend(wanted.map(|(name, source)| Test {
+                file: file(source),
+                unit: unit.clone(),
+                ..Test::new(format!("{path}::{name}"))
+            }));
+            if tests.is_empty() {
+                // Its `TestMain` can still fail.
+                listing.tests.push(Test { file: file(""), unit, group: Some(0), ..Test::new(path.as_str()) });
+            }
+        }
+        let profiles = Mutex::default();
+        self.built = Some(Arc::new(Built { context: context.clone(), flags, shelf, module, run, profiles }));
+        Ok(listing)
+    }
+}
+
+impl Suite for GoSuite {
+    /// Go runs a package's tests in one process, around one `TestMain`, and they may count on that.
+    fn traits(&self) -> Traits {
+        Traits {
+            cohesion: Cohesion::Together,
+            batch_cost: Duration::from_millis(4),
+            lookahead: false,
+            ..Traits::default()
+        }
+    }
+
+    fn list(&mut self, query: &Query) -> Result<Listing> {
+        let Self { context, flags, .. } = &*self;
+        // Each set of flags has its own programs, so that `-race` now and then costs the plain run nothing.
+        let shelf =
+            Shelf::open(context.cache(), "go", &format!("{} {:?}", context.project.name, flags.build))?;
+        let mut listing =
+            match (Builder { context, flags, shelf: &shelf, overlay: &Overlay::new() }).build()? {
+                Ok(module) => self.offer(shelf, module)?,
+                Err(failure) => Listing::failed(&context.key, failure),
+            };
+        listing.tests.retain(|test| test.group.is_none() || !query.only_listing);
+        Ok(listing)
+    }
+
+    fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {
+        Ok(Box::new(GoWorker::new(
+            self.built.clone().context("the module was not built")?,
+            Driver::new(seat),
+        )))
+    }
+
+    fn finish(&mut self, ran: bool) -> Vec<Event> {
+        let Some((built, name)) = self.built.as_ref().zip(self.flags.cover_profile.as_ref()).filter(|_| ran)
+        else {
+            return Vec::new();
+        };
+        let profiles = built.profiles.lock().unwrap_or_else(PoisonError::into_inner);
+        // Each begins with the same line, which names the mode.
+        let parts = profiles
+            .iter()
+            .enumerate()
+            .flat_map(|(at, text)| text.split_inclusive('\n').skip(usize::from(at > 0)));
+        let path = self.context.dir().join(name);
+        let written = std::fs::write(&path, parts.collect::<String>());
+        written
+            .err()
+            .map(|error| Event::warning(format!("cannot write {path}: {error}")))
+            .into_iter()
+            .collect()
+    }
+}
+
+/// The first `file.go:line` of the workspace in what go or a test said. Paths are relative to `dir`.
+pub fn locate(text: &str, root: &Utf8Path, dir: &Utf8Path) -> Option<Box<Location>> {
+    text.lines().find_map(|line| {
+        let (stem, rest) = line.trim_start().split_once(".go:")?;
+        let mut numbers = rest.split([':', ' ']).map(|number| number.parse().ok());
+        let path = dir.join(format!("{stem}.go"));
+        let file = relative(root, &path).filter(|_| path.exists())?;
+        Some(Box::new(Location { file, line: numbers.next()??, column: numbers.next().flatten() }))
+    })
+}
