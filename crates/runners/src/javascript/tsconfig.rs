@@ -110,6 +110,21 @@ impl Tsconfig {
         })
     }
 
+    pub fn compiles(&self, file: &Utf8Path) -> bool {
+        self.sources().binary_search_by(|source| source.as_path().cmp(file)).is_ok()
+    }
+
+    /// The compiler options that a tsconfig in another folder would read differently, as they are meant here.
+    pub fn relocated(&self) -> Vec<(String, Value)> {
+        let tables = self.chain.iter().filter_map(|(_, json)| json["compilerOptions"].as_object());
+        let meant = |name: &String| {
+            let text = self.option(name)?.1.to_string();
+            let moved = text.contains("${configDir}").then(|| text.replace("${configDir}", self.dir().as_str()))?;
+            Some((name.clone(), serde_json::from_str(&moved).ok()?))
+        };
+        tables.flat_map(|table| table.keys()).filter_map(meant).collect()
+    }
+
     /// The folder whose layout the output has. Where `rootDir` is not given, TypeScript 5 takes the deepest
     /// folder that holds all sources, and later versions demand it unless that is the tsconfig's own.
     pub fn root_dir(&self) -> &Utf8Path {

@@ -3,3 +3,218 @@
 mod patterns;
 
 pub use patterns::Patterns;
+
+use super::detect::{self, Claim, has_test_name};
+use super::package::{MANIFEST, quotes};
+use super::prepare::Prepared;
+use super::script::{Framework, NodeFlags, Word};
+use super::worker::{Service, Starter};
+use crate::{Context, Found, Listing, Query, Runner, Suite};
+use anyhow::{Context as _, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use muster_files::{Tree, is_within, relative};
+use muster_model::protocol::Request;
+use muster_model::{Cohesion, Event, Kind, Outcome, Refusal, Seat, Test, Traits};
+use muster_settings::Settings;
+use muster_supervise::{Peer, Worker};
+use muster_syntax::javascript::{needs_transpiling, outline};
+use std::time::Duration;
+
+pub struct NodeTest;
+
+impl Runner for NodeTest {
+    fn name(&self) -> &'static str {
+        Framework::Node.name()
+    }
+
+    fn manifests(&self) -> &'static [&'static str] {
+        &[MANIFEST]
+    }
+
+    fn detect(&self, tree: &Tree, _settings: &Settings) -> Result<Vec<Found>> {
+        detect::projects(tree, Claim::Framework(Framework::Node))
+    }
+
+    fn companions(&self) -> &'static [&'static str] {
+        &[super::typecheck::NAME]
+    }
+
+    fn toolchain(&self, context: &Context) -> Result<String> {
+        super::node_version(context)
+    }
+
+    fn open(&self, context: Context) -> Result<Box<dyn Suite>> {
+        Ok(Box::new(NodeSuite { prepared: Prepared::open(&context)?, context, starter: None, afterwards: None }))
+    }
+}
+
+/// The major and minor version of the project's Node.
+fn version(context: &Context) -> Result<(u32, u32)> {
+    let text = context.version(context.command("node").arg("--version"))?;
+    let mut numbers = text.trim_start_matches('v').split('.').map(|number| number.parse().unwrap_or(0));
+    Ok((numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)))
+}
+
+/// The ids of a project's node:test files, and the patterns that match no file.
+pub fn test_files(context: &Context, prepared: &Prepared) -> Result<(Vec<String>, Vec<Utf8PathBuf>)> {
+    let invocation = prepared.invocation(Framework::Node);
+    let given: Vec<_> = context.args.iter().map(|arg| Word::literal(arg)).collect();
+    let mut words = NodeFlags::split(&given).1.to_vec();
+    for word in invocation.iter().flat_map(|it| NodeFlags::split(&it.args).1) {
+        match word.substitutes() {
+            true => words.extend(prepared.expand(context, "", std::slice::from_ref(word))?.iter().map(|it| Word::literal(it))),
+            false => words.push(word.clone()),
+        }
+    }
+    if invocation.is_none() && words.is_empty() {
+        let candidates = detect::candidates(&context.workspace.tree, &context.project.root);
+        let tests = candidates.filter(|file| is_test(&context.root().join(file), false));
+        return Ok((tests.cloned().collect(), vec![]));
+    }
+    let patterns = Patterns::new(&prepared.dir, &words);
+    let (matches, empty) = patterns.find(&prepared.compiled);
+    let unsure = |found: &patterns::Match| found.searched && needs_transpiling(&found.path) && !is_test(&found.path, true);
+    let takes_all = matches.iter().any(unsure) && version(context)? >= (22, 18);
+    let nested: Vec<_> = context.nested().collect();
+    let ids = matches.iter().filter(|found| takes_all || !unsure(found)).filter_map(|found| relative(context.root(), &found.path));
+    let ids = ids.filter(|id| !nested.iter().any(|root| is_within(id, root))).collect();
+    Ok((ids, empty.into_iter().map(Into::into).collect()))
+}
+
+/// Whether a file declares node:test tests. With `by_name`, one that is named like a test need not show any.
+fn is_test(path: &Utf8Path, by_name: bool) -> bool {
+    let text = std::fs::read(path).unwrap_or_default();
+    let named = has_test_name(path.as_str()) || path.as_str().contains(".spec.");
+    let imports_it = quotes(&text, "node:test");
+    if imports_it && named {
+        return true;
+    }
+    let Ok(outline) = outline(path, &String::from_utf8_lossy(&text)) else { return imports_it || (named && by_name) };
+    if imports_it {
+        // A helper exports what tests use.
+        return outline.tests > 0 || (outline.exports.is_empty() && memchr::memmem::find(&text, b"exports").is_none());
+    }
+    let only_types = outline.imports.iter().any(|name| ["tsd", "tstyche", "expect-type"].contains(&name.as_str()));
+    let through_helper = || {
+        let resolver = muster_syntax::javascript::Resolver::new(&[]);
+        let mut helpers = outline.imports.iter().filter_map(|name| resolver.resolve(path, name, Default::default()));
+        helpers.any(|helper| super::package::mentions(&helper, "node:test"))
+    };
+    let asserts = outline.tests == 0 && outline.imports.iter().any(|name| name.trim_start_matches("node:").starts_with("assert"));
+    (named && !only_types && (by_name || asserts)) || ((named || outline.tests > 0) && through_helper())
+}
+
+struct NodeSuite {
+    context: Context,
+    prepared: Prepared,
+    starter: Option<Starter>,
+    /// A shell line to run after the tests.
+    afterwards: Option<String>,
+}
+
+impl NodeSuite {
+    fn starter(&self, mocks_modules: bool) -> Result<Starter> {
+        let context = &self.context;
+        let mut launch = self.prepared.launch(context, Framework::Node)?;
+        let words: Vec<_> = launch.args.iter().map(|arg| Word::literal(arg)).collect();
+        launch.node_flags.extend(launch.args.drain(..NodeFlags::split(&words).0.len()));
+        let updates = context.settings().update_snapshots;
+        let version = if updates || mocks_modules { version(context)? } else { (0, 0) };
+        if updates && version >= (22, 13) {
+            launch.node_flags.push("--test-update-snapshots".into());
+        }
+        if mocks_modules && version >= (20, 18) {
+            launch.node_flags.push("--experimental-test-module-mocks".into());
+        }
+        let compiled = self.prepared.compiled.iter().map(|config| config.path.clone()).collect();
+        let starter = Starter::new(context, Framework::Node, launch, Service::new(context, compiled))?;
+        match &starter.flags.foreign {
+            Some(flag) => Err(Refusal::usage(format!("`{flag}` is for Node's own runner, and cannot be given to muster's")).into()),
+            None => Ok(starter),
+        }
+    }
+
+    /// Names the top-level tests of each file, by loading it with their bodies left out.
+    fn name_tests(&self, starter: &Starter, files: &[String], query: &Query) -> Result<Listing> {
+        let (context, mut listing) = (&self.context, Listing::default());
+        let limit = context.settings().test_timeout.fixed();
+        let mut idle: Option<Peer> = None;
+        for file in files {
+            let mut peer = idle.take().map_or_else(|| starter.start(None), Ok)?;
+            let answer = peer.ask(&context.supervisor, &context.key, &Request::List { files: vec![file.clone()] }, limit);
+            idle = (!answer.halted && !answer.retires).then_some(peer);
+            // A file that fails in part is run, so that its other tests are not lost with it.
+            if answer.events.iter().any(|event| matches!(event, Event::TestEnd(_))) && !query.only_listing {
+                listing.tests.push(group(file, answer.tests.len() as u32));
+            } else {
+                listing.tests.extend(answer.tests);
+                listing.events.extend(answer.events);
+            }
+        }
+        Ok(listing)
+    }
+}
+
+fn group(file: &str, expected: u32) -> Test {
+    Test { file: Some(file.into()), group: Some(expected.max(1)), ..Test::new(file) }
+}
+
+impl Suite for NodeSuite {
+    fn traits(&self) -> Traits {
+        let serial = self.starter.as_ref().is_some_and(|starter| starter.flags.serial);
+        Traits {
+            cohesion: Cohesion::Together,
+            batch_cost: Duration::from_millis(1),
+            lookahead: false,
+            packs: true,
+            overlap: if serial { 1 } else { 4 },
+            diagnose: true,
+            ..Traits::default()
+        }
+    }
+
+    fn list(&mut self, query: &Query) -> Result<Listing> {
+        let context = &self.context;
+        if let Err(failure) = self.prepared.run_before(context)? {
+            return Ok(Listing::failed(&context.key, failure));
+        }
+        let (mut files, empty) = test_files(context, &self.prepared)?;
+        files.retain(|file| query.within.is_empty() || query.within.iter().any(|path| is_within(file, path)));
+        let mut mocks_modules = false;
+        let mut count = |file: &String| {
+            let path = context.root().join(file);
+            let text = std::fs::read_to_string(&path).unwrap_or_default();
+            mocks_modules |= text.contains("mock.module");
+            group(file, outline(&path, &text).map_or(1, |outline| outline.tests))
+        };
+        let groups: Vec<_> = files.iter().map(&mut count).collect();
+        let mut starter = self.starter(mocks_modules)?;
+        starter.shared = !starter.flags.hooked && (files.len() > 1 || context.env.contains_key("MUSTER_SWITCH"));
+        let mut listing = match query.exact {
+            true => self.name_tests(&starter, &files, query)?,
+            false => Listing { tests: groups, events: vec![] },
+        };
+        if starter.flags.serial {
+            listing.tests.iter_mut().for_each(|test| test.unit = Some(context.key.label()));
+        }
+        // Node refuses a file that is not there, but not a glob that matches none.
+        for missing in empty.iter().filter(|path| !path.as_str().contains(['*', '?', '[', '{'])) {
+            let id = relative(context.root(), missing).unwrap_or_else(|| missing.to_string());
+            listing.fail(&context.key, id, Outcome::failed(Kind::Setup, "the `test` script names this file, which does not exist"));
+        }
+        let own = starter.flags.coverage.then_some(starter.flags.thresholds);
+        let (note, line) = self.prepared.coverage(Framework::Node, own).unzip();
+        listing.events.extend(note.into_iter().chain(starter.notes()));
+        self.afterwards = line.flatten();
+        self.starter = Some(starter);
+        Ok(listing)
+    }
+
+    fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {
+        Ok(Box::new(self.starter.as_ref().context("the suite was not listed")?.start(Some(seat))?))
+    }
+
+    fn finish(&mut self, ran: bool) -> Vec<Event> {
+        if ran { self.prepared.run_after(&self.context, self.afterwards.as_slice()) } else { Vec::new() }
+    }
+}

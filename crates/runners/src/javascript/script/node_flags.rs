@@ -37,6 +37,8 @@ pub struct NodeFlags {
     pub imports: Vec<String>,
     /// What a test sees as `process.execArgv`, and so hands to its children.
     pub visible: Vec<String>,
+    /// `NODE_OPTIONS`, where the worker is started without it, and puts it back for the tests' children.
+    pub node_options: Option<String>,
     pub force_exit: bool,
     /// A TypeScript loader was named.
     pub loader: bool,

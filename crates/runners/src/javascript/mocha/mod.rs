@@ -1,0 +1,151 @@
+//! The mocha runner.
+
+use super::detect::{self, Claim};
+use super::package::{MANIFEST, installed};
+use super::prepare::Prepared;
+use super::script::Framework;
+use super::worker::{Service, Starter};
+use crate::{Context, Found, Listing, Query, Runner, Suite};
+use anyhow::{Context as _, Result};
+use muster_files::{Tree, is_within};
+use muster_model::protocol::Request;
+use muster_model::{Cohesion, Event, Refusal, Seat, Traits};
+use muster_settings::Settings;
+use muster_supervise::{Peer, Worker};
+use serde_json::json;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+pub struct Mocha;
+
+impl Runner for Mocha {
+    fn name(&self) -> &'static str {
+        Framework::Mocha.name()
+    }
+
+    fn manifests(&self) -> &'static [&'static str] {
+        &[MANIFEST]
+    }
+
+    fn detect(&self, tree: &Tree, _settings: &Settings) -> Result<Vec<Found>> {
+        detect::projects(tree, Claim::Framework(Framework::Mocha))
+    }
+
+    fn companions(&self) -> &'static [&'static str] {
+        &[super::typecheck::NAME]
+    }
+
+    fn toolchain(&self, context: &Context) -> Result<String> {
+        require_mocha(context)?;
+        super::node_version(context)
+    }
+
+    fn open(&self, context: Context) -> Result<Box<dyn Suite>> {
+        let prepared = Prepared::open(&context)?;
+        let (lister, loading) = (Mutex::default(), Duration::ZERO);
+        Ok(Box::new(MochaSuite { context, prepared, starter: None, lister, loading, afterwards: None }))
+    }
+}
+
+fn require_mocha(context: &Context) -> Result<(), Refusal> {
+    installed(&context.dir(), "mocha").map(drop).ok_or_else(|| {
+        let (name, advice) = (&context.project.name, context.project.skip_advice());
+        Refusal::unable(format!("project {name} needs mocha, which is not installed. Run `npm install`, or leave it out with {advice}"))
+    })
+}
+
+struct MochaSuite {
+    context: Context,
+    prepared: Prepared,
+    starter: Option<Starter>,
+    /// The process that listed the tests. It has them loaded, so it becomes the first worker.
+    lister: Mutex<Option<Peer>>,
+    /// How long that took.
+    loading: Duration,
+    /// A shell line to run after the tests.
+    afterwards: Option<String>,
+}
+
+impl MochaSuite {
+    /// Loads all files, again without each that ends the process.
+    fn load(&mut self, starter: &mut Starter) -> Result<(Listing, Option<Peer>)> {
+        let context = &self.context;
+        let limit = context.settings().test_timeout.fixed();
+        let (mut crashed, mut events) = (Vec::new(), Vec::new());
+        loop {
+            let started = Instant::now();
+            let mut peer = starter.start(None)?;
+            let mut answer = peer.ask(&context.supervisor, &context.key, &Request::List { files: crashed.clone() }, limit);
+            self.loading = started.elapsed();
+            if let Some(flags) = starter.service.flags().filter(|_| answer.retires).map(<[_]>::to_vec) {
+                starter.flags.add(&flags);
+                continue;
+            }
+            let blamed = answer.events.iter().rev().find_map(|event| match event {
+                Event::TestEnd(result) if answer.halted => Some(result.key.id.to_string()),
+                _ => None,
+            });
+            events.append(&mut answer.events);
+            match blamed.filter(|file| !crashed.contains(file) && context.root().join(file).is_file()) {
+                Some(file) => crashed.push(file),
+                None => return Ok((Listing { tests: answer.tests, events }, (!answer.halted).then_some(peer))),
+            }
+        }
+    }
+
+    /// Whether the files may have read variables that only a worker has.
+    fn reads_seat(&self, starter: &Starter) -> bool {
+        let learnt = starter.service.learnt();
+        let mut files = learnt["files"].as_array().into_iter().flatten().filter_map(|file| file.as_str());
+        let reads = |text: Vec<u8>| memchr::memmem::find(&text, b"MUSTER_").is_some();
+        files.any(|file| std::fs::read(self.context.root().join(file)).is_ok_and(reads))
+    }
+}
+
+impl Suite for MochaSuite {
+    fn traits(&self) -> Traits {
+        Traits { cohesion: Cohesion::Together, batch_cost: self.loading / 8, lookahead: false, packs: true, diagnose: true, ..Traits::default() }
+    }
+
+    fn list(&mut self, query: &Query) -> Result<Listing> {
+        let context = self.context.clone();
+        if let Err(failure) = self.prepared.run_before(&context)? {
+            return Ok(Listing::failed(&context.key, failure));
+        }
+        require_mocha(&context)?;
+        let mut launch = self.prepared.launch(&context, Framework::Mocha)?;
+        let configured = context.dir().read_dir_utf8()?.flatten().any(|entry| entry.file_name().starts_with(".mocharc"));
+        if self.prepared.invocation(Framework::Mocha).is_none() && !configured && self.prepared.package.manifest["mocha"].is_null() {
+            let files = detect::candidates(&context.workspace.tree, &context.project.root);
+            launch.args.extend(files.map(|file| context.root().join(file).into_string()));
+        }
+        let mut starter = Starter::new(&context, Framework::Mocha, launch, Service::new(&context, vec![]))?;
+        let (mut listing, lister) = self.load(&mut starter)?;
+        let wanted = |id: &str| query.within.is_empty() || query.within.iter().any(|path| is_within(id, path));
+        listing.events.retain(|event| match event {
+            Event::TestEnd(result) => wanted(&result.key.id) || result.key.id == context.key.label(),
+            _ => true,
+        });
+        let nested: Vec<_> = context.nested().collect();
+        listing.tests.retain(|test| !nested.iter().any(|root| test.file.as_ref().is_some_and(|file| is_within(file, root))));
+        let (note, line) = self.prepared.coverage(Framework::Mocha, None).unzip();
+        listing.events.extend(note);
+        self.afterwards = line.flatten();
+        self.lister = Mutex::new(lister.filter(|_| !query.only_listing && !self.reads_seat(&starter)));
+        self.starter = Some(starter);
+        Ok(listing)
+    }
+
+    fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {
+        if let Some(mut peer) = self.lister.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            peer.send(&json!({ "type": "seat", "env": BTreeMap::from(seat.env()) }));
+            return Ok(Box::new(peer));
+        }
+        Ok(Box::new(self.starter.as_ref().context("the suite was not listed")?.start(Some(seat))?))
+    }
+
+    fn finish(&mut self, ran: bool) -> Vec<Event> {
+        if ran { self.prepared.run_after(&self.context, self.afterwards.as_slice()) } else { Vec::new() }
+    }
+}

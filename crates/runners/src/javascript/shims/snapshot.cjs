@@ -1,0 +1,141 @@
+// A record of objects and all that they lead to, against which any change shows.
+'use strict';
+
+// Taken now: the comparison must work whatever a test has done to the originals.
+const { apply, defineProperty, getOwnPropertyDescriptor, getPrototypeOf, isExtensible, ownKeys } = Reflect;
+const { is, isFrozen } = Object;
+const { isMap, isProxy, isSet } = require('node:util').types;
+
+/**
+ * @typedef {object} Record
+ * @property {any} object
+ * @property {string} name
+ * @property {object | null} prototype
+ * @property {boolean} extensible
+ * @property {number} count How many properties it has.
+ * @property {number | undefined} size That of a map or set.
+ * @property {PropertyKey[]} keys The properties to compare.
+ * @property {any[]} descriptors
+ */
+
+/** @type {Record[]} */
+const records = [];
+/** @type {{ name: string, read: () => unknown, value: unknown }[]} */
+const probes = [];
+const seen = new WeakSet();
+/** @type {WeakMap<object, PropertyKey[]>} */
+const exempt = new WeakMap();
+
+/** Watches state that no property shows. @param {string} name @param {() => unknown} read */
+function probe(name, read) {
+  probes[probes.length] = { name, read, value: read() };
+}
+
+/** Leaves properties out of what is watched. @param {object} object @param {PropertyKey[]} keys */
+function ignore(object, keys) {
+  exempt.set(object, keys);
+}
+
+/** @param {any} value */
+function isObject(value) {
+  return typeof value === 'function' || (typeof value === 'object' && value !== null);
+}
+
+/**
+ * Watches an object, and all that its properties and prototype lead to.
+ * @param {any} object
+ * @param {string} name
+ * @param {boolean} [lazy] Whether its accessors load what they give, so that only a test may call them.
+ */
+function watch(object, name, lazy = false) {
+  if (!isObject(object) || seen.has(object) || (isProxy(object) && typeof object !== 'function')) return;
+  seen.add(object);
+  const all = ownKeys(object);
+  const skipped = exempt.get(object);
+  const callable = typeof object === 'function';
+  /** @type {Record} */
+  const record = {
+    object,
+    name,
+    prototype: getPrototypeOf(object),
+    extensible: isExtensible(object),
+    count: all.length,
+    size: isMap(object) || isSet(object) ? object.size : undefined,
+    keys: [],
+    descriptors: [],
+  };
+  if (record.extensible || record.size !== undefined || !isFrozen(object)) records[records.length] = record;
+  for (let at = 0; at < all.length; at++) {
+    const key = all[at];
+    if ((callable && (key === 'length' || key === 'name')) || skipped?.includes(key)) continue;
+    const descriptor = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(object, key));
+    const place = record.keys.length;
+    record.keys[place] = key;
+    record.descriptors[place] = descriptor;
+    const { value } = descriptor;
+    if (descriptor.get && lazy && descriptor.configurable) intercept(record, place);
+    // Behind symbols Node keeps its working state.
+    else if (isObject(value) && (typeof key === 'string' || isMap(value))) watch(value, `${name}.${String(key)}`);
+  }
+  watch(record.prototype, `the prototype of ${name}`);
+}
+
+/** Learns of an accessor's value as soon as a test does. @param {Record} record @param {number} place */
+function intercept(record, place) {
+  const { object, keys, descriptors } = record;
+  const key = keys[place];
+  const { get, set } = descriptors[place];
+  const name = `${record.name}.${String(key)}`;
+  const current = () => /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(object, key));
+  let probed = false;
+  const accessors = {
+    get() {
+      const untouched = same(current(), descriptors[place]);
+      const value = apply(get, this, []);
+      if (untouched) descriptors[place] = current();
+      watch(value, name, true);
+      return value;
+    },
+    /** @param {unknown} value */
+    set(value) {
+      if (!probed) probe(name, () => object[key]);
+      probed = true;
+      apply(set, this, [value]);
+    },
+  };
+  defineProperty(object, key, { get: accessors.get, set: set && accessors.set });
+  descriptors[place] = current();
+}
+
+/** @param {PropertyDescriptor | undefined} now @param {PropertyDescriptor} then */
+function same(now, then) {
+  return (
+    now !== undefined &&
+    is(now.value, then.value) &&
+    now.get === then.get &&
+    now.set === then.set &&
+    now.writable === then.writable &&
+    now.enumerable === then.enumerable &&
+    now.configurable === then.configurable
+  );
+}
+
+/** Names the first thing that is not as it was. */
+function changed() {
+  for (let at = 0; at < records.length; at++) {
+    const { object, name, prototype, extensible, count, size, keys, descriptors } = records[at];
+    const reshaped = ownKeys(object).length !== count || (size !== undefined && object.size !== size);
+    if (reshaped || getPrototypeOf(object) !== prototype || isExtensible(object) !== extensible) return name;
+    for (let place = 0; place < keys.length; place++) {
+      if (!same(getOwnPropertyDescriptor(object, keys[place]), descriptors[place])) return `${name}.${String(keys[place])}`;
+    }
+  }
+  return probes.find(({ read, value }) => !is(read(), value))?.name;
+}
+
+/** Counts an object as watched without recording it. @param {object} object */
+function pass(object) {
+  seen.add(object);
+}
+
+module.exports = { changed, ignore, pass, probe, watch };

@@ -1,0 +1,131 @@
+//! What a worker asks of muster while it loads code.
+
+use super::compile::Compiler;
+use crate::Context;
+use crate::javascript::detect::is_source;
+use crate::javascript::script::NodeFlags;
+use camino::{Utf8Path, Utf8PathBuf};
+use muster_syntax::javascript::{Format, SourceError, call_at, needs_transpiling};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+#[derive(Deserialize)]
+#[serde(tag = "about", rename_all = "lowercase")]
+enum Question {
+    Compile { path: Utf8PathBuf },
+    /// For an import that Node has not found.
+    Resolve { importer: Utf8PathBuf, specifier: String, format: Format },
+    /// The `type` of the package that holds a file.
+    Type { path: Utf8PathBuf },
+    /// Where a place in transpiled code is in the source.
+    Origin(Place),
+    /// The text of the call at a place in the source.
+    Call(Place),
+    /// The line at a place in the source, with a mark.
+    Frame(Place),
+    /// Whether a module is a TypeScript loader.
+    Loader { name: String },
+    /// Flags for Node from a framework's config. The answer is whether they are news.
+    Flags { flags: Vec<String> },
+    /// What later workers need not find out again.
+    Learn { facts: Value },
+}
+
+#[derive(Deserialize)]
+struct Place {
+    path: Utf8PathBuf,
+    line: u32,
+    column: u32,
+}
+
+impl Place {
+    /// The source, and the place's offset in it.
+    fn read(&self) -> Option<(String, usize)> {
+        let source = std::fs::read_to_string(&self.path).ok()?;
+        let start: usize = source.split_inclusive('\n').take((self.line as usize).checked_sub(1)?).map(str::len).sum();
+        let mut units = 1;
+        let letters = source[start..].chars().take_while(|letter| {
+            units += letter.len_utf16() as u32;
+            units <= self.column
+        });
+        let offset = start + letters.map(char::len_utf8).sum::<usize>();
+        Some((source, offset))
+    }
+}
+
+pub struct Service {
+    context: Context,
+    /// Whether the workspace has anything to transpile. If not, Node's loaders are left as they are.
+    pub has_typescript: bool,
+    /// The tsconfigs whose output is not written, or not to be trusted.
+    compiled: Vec<Utf8PathBuf>,
+    settings: Mutex<NodeFlags>,
+    compiler: OnceLock<Compiler>,
+    flags: OnceLock<Vec<String>>,
+    learnt: Mutex<Value>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Service {
+    pub fn new(context: &Context, compiled: Vec<Utf8PathBuf>) -> Self {
+        let transpiled = |file: &String| needs_transpiling(Utf8Path::new(file)) && is_source(file);
+        Self {
+            has_typescript: context.workspace.tree.under("").iter().any(transpiled),
+            context: context.clone(),
+            compiled,
+            settings: Mutex::default(),
+            compiler: OnceLock::new(),
+            flags: OnceLock::new(),
+            learnt: Mutex::default(),
+        }
+    }
+
+    /// Takes note of the flags that bear on loading. They count until the first file is compiled.
+    pub(super) fn configure(&self, flags: &NodeFlags) {
+        let mut settings = lock(&self.settings);
+        settings.loader |= flags.loader;
+        settings.conditions.clone_from(&flags.conditions);
+    }
+
+    pub fn learnt(&self) -> Value {
+        lock(&self.learnt).clone()
+    }
+
+    /// The flags for Node that a framework's config has named.
+    pub fn flags(&self) -> Option<&[String]> {
+        self.flags.get().map(Vec::as_slice)
+    }
+
+    fn compiler(&self) -> &Compiler {
+        self.compiler.get_or_init(|| Compiler::new(&self.context, &lock(&self.settings), &self.compiled))
+    }
+
+    pub(super) fn answer(&self, question: &[u8]) -> Value {
+        let Ok(question) = serde_json::from_slice(question) else { return Value::Null };
+        match question {
+            Question::Compile { path } => match self.compiler().compile(&path) {
+                Ok(module) => json!(*module),
+                Err(error) => json!({ "error": error }),
+            },
+            Question::Resolve { importer, specifier, format } => json!(self.compiler().fallback(&importer, &specifier, format)),
+            Question::Type { path } => json!(self.compiler().package_type(&path)),
+            Question::Origin(place) => json!(self.compiler().origin(&place.path, place.line, place.column)),
+            Question::Call(place) => json!(place.read().and_then(|(source, at)| call_at(&place.path, &source, at).map(str::to_owned))),
+            Question::Frame(place) => json!(place.read().map(|(source, at)| SourceError::at(&place.path, &source, at, "").frame)),
+            Question::Loader { name } => {
+                let is_loader = NodeFlags::is_typescript_loader(&name);
+                lock(&self.settings).loader |= is_loader;
+                json!(is_loader)
+            }
+            Question::Flags { flags } => json!(self.flags.set(flags).is_ok()),
+            Question::Learn { facts } => {
+                *lock(&self.learnt) = facts;
+                Value::Null
+            }
+        }
+    }
+}
