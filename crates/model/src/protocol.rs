@@ -75,6 +75,12 @@ pub enum Message {
     Pause {
         id: Arc<str>,
     },
+    /// The framework's own limit for a running test, from now on, which it cannot enforce on a loop.
+    /// muster's limit still holds.
+    Limit {
+        id: Arc<str>,
+        seconds: Option<f64>,
+    },
     End(End),
     /// Slow work that is no test follows, such as creating a database. No test's clock applies until
     /// the next message.

@@ -23,6 +23,8 @@ struct Running {
     /// Its time up to the last pause.
     spent: Duration,
     limit: Option<Duration>,
+    /// The framework's own limit, as a total of its time.
+    own_limit: Option<Duration>,
     stdout: Capture,
 }
 
@@ -31,8 +33,12 @@ impl Running {
         self.spent + self.resumed.map_or(Duration::ZERO, |resumed| now.saturating_sub(resumed))
     }
 
+    fn tightest(&self) -> Option<Duration> {
+        self.limit.into_iter().chain(self.own_limit).min()
+    }
+
     fn deadline(&self) -> Option<Duration> {
-        Some(self.resumed? + self.limit?.saturating_sub(self.spent))
+        Some(self.resumed? + self.tightest()?.saturating_sub(self.spent))
     }
 }
 
@@ -112,6 +118,13 @@ impl<'a> Monitor<'a> {
             Message::Start { id, path } => self.begin(id, path),
             Message::End(end) => self.end(end),
             Message::Pause { id } => self.pause(&id),
+            Message::Limit { id, seconds } => {
+                if let Some(running) = self.running.iter_mut().rfind(|running| running.id == id) {
+                    let more =
+                        seconds.filter(|seconds| (0.0..1e9).contains(seconds)).map(Duration::from_secs_f64);
+                    running.own_limit = more.map(|more| running.elapsed(self.last_message) + more);
+                }
+            }
             Message::Enter { id } => self.entered.push(id),
             Message::Leave { id } => self.leave(&id),
             Message::Wait => self.waiting = true,
@@ -152,6 +165,7 @@ impl<'a> Monitor<'a> {
             resumed: Some(now),
             spent: Duration::ZERO,
             limit,
+            own_limit: None,
             stdout,
         });
     }
@@ -314,7 +328,7 @@ impl<'a> Monitor<'a> {
         let tests = self.running.iter().filter_map(|test| Some((test.deadline()?, test)));
         let test = tests
             .min_by_key(|&(deadline, _)| deadline)
-            .and_then(|(deadline, test)| Some((deadline, Overrun::Test(test.id.clone(), test.limit?))));
+            .and_then(|(deadline, test)| Some((deadline, Overrun::Test(test.id.clone(), test.tightest()?))));
         let loading = self.limit.filter(|_| !self.is_testing()).map(|limit| limit + LOADING);
         let loading = loading.map(|limit| (self.last_message + limit, Overrun::Loading(limit)));
         let active = self.last_message.max(self.last_output);

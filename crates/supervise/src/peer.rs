@@ -27,7 +27,11 @@ pub struct Answer {
     pub events: Vec<Event>,
     /// The process is gone; `events` has the failed entry that says why.
     pub halted: bool,
+    /// The process takes no more requests.
+    pub retires: bool,
 }
+
+type Responder = dyn FnMut(&[u8]) -> serde_json::Value + Send;
 
 /// A process that speaks the protocol.
 pub struct Peer {
@@ -35,11 +39,19 @@ pub struct Peer {
     /// How much of the inbox has been read, and how much of it is known to hold no further line.
     read: usize,
     searched: usize,
+    responder: Option<Box<Responder>>,
+    /// Whether a question has come since muster last waited. More may follow, and each blocks the peer.
+    questioned: bool,
 }
 
 impl Peer {
     pub fn new(process: Process) -> Self {
-        Self { process, read: 0, searched: 0 }
+        Self { process, read: 0, searched: 0, responder: None, questioned: false }
+    }
+
+    /// Lets the peer ask: a line that begins with `?` gets a line with what `responder` makes of the rest.
+    pub fn answer_questions(&mut self, responder: impl FnMut(&[u8]) -> serde_json::Value + Send + 'static) {
+        self.responder = Some(Box::new(responder));
     }
 
     pub fn process(&self) -> &Process {
@@ -69,12 +81,20 @@ impl Peer {
                 self.read = self.searched + length + 1;
                 self.searched = self.read;
                 monitor.heard();
+                if let (Some(question), Some(responder)) = (line.strip_prefix(b"?"), &mut self.responder) {
+                    let answer = responder(question);
+                    self.send(&answer);
+                    self.questioned = true;
+                    continue;
+                }
                 return serde_json::from_slice(line).map_err(|error| {
                     let line = String::from_utf8_lossy(&line[..line.len().min(200)]);
                     Halt::Broken(format!("the worker broke the protocol ({error}) with the line: {line}"))
                 });
             }
-            let gathers = self.read > 0 && monitor.progress.pending_count() > MANY;
+            let gathers = !std::mem::take(&mut self.questioned)
+                && self.read > 0
+                && monitor.progress.pending_count() > MANY;
             inbox.drain(..std::mem::take(&mut self.read));
             self.searched = inbox.len();
             if inbox.len() > LONGEST_LINE {
@@ -121,7 +141,7 @@ impl Peer {
         let mut monitor = Monitor::new(supervisor, &batch, 0, &mut sink);
         monitor.limit = limit;
         let answered = if *request == Request::Stop {
-            self.stop(&mut monitor)
+            self.stop(&mut monitor).map(|()| Flow::Retire)
         } else {
             self.send(request);
             let share = |mut test: Test| {
@@ -131,12 +151,12 @@ impl Peer {
                 }
                 tests.push(test);
             };
-            self.answer(&mut monitor, share).map(drop)
+            self.answer(&mut monitor, share)
         };
         if let Err(halt) = &answered {
             monitor.blame(halt);
         }
-        Answer { tests, events, halted: answered.is_err() }
+        Answer { tests, events, halted: answered.is_err(), retires: matches!(answered, Ok(Flow::Retire)) }
     }
 }
 
