@@ -119,7 +119,8 @@ impl Tsconfig {
         let tables = self.chain.iter().filter_map(|(_, json)| json["compilerOptions"].as_object());
         let meant = |name: &String| {
             let text = self.option(name)?.1.to_string();
-            let moved = text.contains("${configDir}").then(|| text.replace("${configDir}", self.dir().as_str()))?;
+            let moved =
+                text.contains("${configDir}").then(|| text.replace("${configDir}", self.dir().as_str()))?;
             Some((name.clone(), serde_json::from_str(&moved).ok()?))
         };
         tables.flat_map(|table| table.keys()).filter_map(meant).collect()

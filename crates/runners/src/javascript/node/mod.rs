@@ -44,7 +44,12 @@ impl Runner for NodeTest {
     }
 
     fn open(&self, context: Context) -> Result<Box<dyn Suite>> {
-        Ok(Box::new(NodeSuite { prepared: Prepared::open(&context)?, context, starter: None, afterwards: None }))
+        Ok(Box::new(NodeSuite {
+            prepared: Prepared::open(&context)?,
+            context,
+            starter: None,
+            afterwards: None,
+        }))
     }
 }
 
@@ -62,7 +67,9 @@ pub fn test_files(context: &Context, prepared: &Prepared) -> Result<(Vec<String>
     let mut words = NodeFlags::split(&given).1.to_vec();
     for word in invocation.iter().flat_map(|it| NodeFlags::split(&it.args).1) {
         match word.substitutes() {
-            true => words.extend(prepared.expand(context, "", std::slice::from_ref(word))?.iter().map(|it| Word::literal(it))),
+            true => words.extend(
+                prepared.expand(context, "", std::slice::from_ref(word))?.iter().map(|it| Word::literal(it)),
+            ),
             false => words.push(word.clone()),
         }
     }
@@ -73,10 +80,15 @@ pub fn test_files(context: &Context, prepared: &Prepared) -> Result<(Vec<String>
     }
     let patterns = Patterns::new(&prepared.dir, &words);
     let (matches, empty) = patterns.find(&prepared.compiled);
-    let unsure = |found: &patterns::Match| found.searched && needs_transpiling(&found.path) && !is_test(&found.path, true);
+    let unsure = |found: &patterns::Match| {
+        found.searched && needs_transpiling(&found.path) && !is_test(&found.path, true)
+    };
     let takes_all = matches.iter().any(unsure) && version(context)? >= (22, 18);
     let nested: Vec<_> = context.nested().collect();
-    let ids = matches.iter().filter(|found| takes_all || !unsure(found)).filter_map(|found| relative(context.root(), &found.path));
+    let ids = matches
+        .iter()
+        .filter(|found| takes_all || !unsure(found))
+        .filter_map(|found| relative(context.root(), &found.path));
     let ids = ids.filter(|id| !nested.iter().any(|root| is_within(id, root))).collect();
     Ok((ids, empty.into_iter().map(Into::into).collect()))
 }
@@ -89,18 +101,24 @@ fn is_test(path: &Utf8Path, by_name: bool) -> bool {
     if imports_it && named {
         return true;
     }
-    let Ok(outline) = outline(path, &String::from_utf8_lossy(&text)) else { return imports_it || (named && by_name) };
+    let Ok(outline) = outline(path, &String::from_utf8_lossy(&text)) else {
+        return imports_it || (named && by_name);
+    };
     if imports_it {
         // A helper exports what tests use.
-        return outline.tests > 0 || (outline.exports.is_empty() && memchr::memmem::find(&text, b"exports").is_none());
+        return outline.tests > 0
+            || (outline.exports.is_empty() && memchr::memmem::find(&text, b"exports").is_none());
     }
-    let only_types = outline.imports.iter().any(|name| ["tsd", "tstyche", "expect-type"].contains(&name.as_str()));
+    let only_types =
+        outline.imports.iter().any(|name| ["tsd", "tstyche", "expect-type"].contains(&name.as_str()));
     let through_helper = || {
         let resolver = muster_syntax::javascript::Resolver::new(&[]);
-        let mut helpers = outline.imports.iter().filter_map(|name| resolver.resolve(path, name, Default::default()));
+        let mut helpers =
+            outline.imports.iter().filter_map(|name| resolver.resolve(path, name, Default::default()));
         helpers.any(|helper| super::package::mentions(&helper, "node:test"))
     };
-    let asserts = outline.tests == 0 && outline.imports.iter().any(|name| name.trim_start_matches("node:").starts_with("assert"));
+    let asserts = outline.tests == 0
+        && outline.imports.iter().any(|name| name.trim_start_matches("node:").starts_with("assert"));
     (named && !only_types && (by_name || asserts)) || ((named || outline.tests > 0) && through_helper())
 }
 
@@ -129,7 +147,10 @@ impl NodeSuite {
         let compiled = self.prepared.compiled.iter().map(|config| config.path.clone()).collect();
         let starter = Starter::new(context, Framework::Node, launch, Service::new(context, compiled))?;
         match &starter.flags.foreign {
-            Some(flag) => Err(Refusal::usage(format!("`{flag}` is for Node's own runner, and cannot be given to muster's")).into()),
+            Some(flag) => Err(Refusal::usage(format!(
+                "`{flag}` is for Node's own runner, and cannot be given to muster's"
+            ))
+            .into()),
             None => Ok(starter),
         }
     }
@@ -141,7 +162,12 @@ impl NodeSuite {
         let mut idle: Option<Peer> = None;
         for file in files {
             let mut peer = idle.take().map_or_else(|| starter.start(None), Ok)?;
-            let answer = peer.ask(&context.supervisor, &context.key, &Request::List { files: vec![file.clone()] }, limit);
+            let answer = peer.ask(
+                &context.supervisor,
+                &context.key,
+                &Request::List { files: vec![file.clone()] },
+                limit,
+            );
             idle = (!answer.halted && !answer.retires).then_some(peer);
             // A file that fails in part is run, so that its other tests are not lost with it.
             if answer.events.iter().any(|event| matches!(event, Event::TestEnd(_))) && !query.only_listing {
@@ -189,7 +215,8 @@ impl Suite for NodeSuite {
         };
         let groups: Vec<_> = files.iter().map(&mut count).collect();
         let mut starter = self.starter(mocks_modules)?;
-        starter.shared = !starter.flags.hooked && (files.len() > 1 || context.env.contains_key("MUSTER_SWITCH"));
+        starter.shared =
+            !starter.flags.hooked && (files.len() > 1 || context.env.contains_key("MUSTER_SWITCH"));
         let mut listing = match query.exact {
             true => self.name_tests(&starter, &files, query)?,
             false => Listing { tests: groups, events: vec![] },
@@ -200,7 +227,11 @@ impl Suite for NodeSuite {
         // Node refuses a file that is not there, but not a glob that matches none.
         for missing in empty.iter().filter(|path| !path.as_str().contains(['*', '?', '[', '{'])) {
             let id = relative(context.root(), missing).unwrap_or_else(|| missing.to_string());
-            listing.fail(&context.key, id, Outcome::failed(Kind::Setup, "the `test` script names this file, which does not exist"));
+            listing.fail(
+                &context.key,
+                id,
+                Outcome::failed(Kind::Setup, "the `test` script names this file, which does not exist"),
+            );
         }
         let own = starter.flags.coverage.then_some(starter.flags.thresholds);
         let (note, line) = self.prepared.coverage(Framework::Node, own).unzip();
