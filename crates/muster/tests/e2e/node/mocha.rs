@@ -1,0 +1,89 @@
+//! mocha 10 and 12, with their own configs and hooks.
+
+use super::with_each_toolchain;
+
+const MANIFEST: (&str, &str) = ("package.json", r#"{"scripts": {"test": "mocha"}}"#);
+
+#[test]
+fn the_config_and_root_hooks_are_honoured() {
+    let hooks = "
+        const note = (word) => () => require('fs').appendFileSync('log', `${word} `);
+        exports.mochaGlobalSetup = note('setup');
+        exports.mochaGlobalTeardown = note('teardown');
+        exports.mochaHooks = { beforeAll: note('before'), beforeEach: note('each'), afterAll: note('after') };
+    ";
+    let test = "
+        import assert from 'node:assert';
+        enum Kind { One = 1 }
+        describe('sum', () => {
+          it('adds', () => assert.equal(shared, Kind.One));
+          it('adds', () => assert.equal(typeof gc, 'function'));
+          it.skip('later');
+          it('slow', () => { throw 1; });
+        });
+    ";
+    let config = "{spec: 'spec/*.ts', require: ['tsx/cjs', './hooks.js'], file: first.js, grep: slow, invert: true, node-option: [expose-gc]}";
+    for sandbox in with_each_toolchain(&[
+        MANIFEST,
+        (".mocharc.yml", config),
+        ("hooks.js", hooks),
+        ("first.js", "globalThis.shared = 1;"),
+        ("spec/a.ts", test),
+        ("spec/b.ts", "it('alone', () => {});"),
+    ]) {
+        sandbox.json(&[]).code(0).results(&[
+            ("spec/a.ts::sum::adds", "passed"),
+            ("spec/a.ts::sum::adds#2", "passed"),
+            ("spec/a.ts::sum::later", "skipped"),
+            ("spec/b.ts::alone", "passed"),
+        ]);
+        assert_eq!(sandbox.read("log"), "setup before each each each after teardown ");
+        sandbox.json(&["run", "spec/a.ts::sum::adds#2"]).code(0).results(&[("spec/a.ts::sum::adds#2", "passed")]);
+    }
+}
+
+#[test]
+fn each_way_to_fail_is_an_entry() {
+    let test = "
+        describe('d', () => {
+          let tries = 0;
+          it('retried', function () { this.retries(1); if (++tries < 2) throw new Error('first'); });
+          it('exits', () => process.exit(0));
+          it('asserts', () => require('assert').equal(1, 2));
+          it('waits', function (done) { this.timeout(5); });
+          it('throws later', (done) => setTimeout(() => { throw new Error('later'); }));
+        });
+        describe('hooked', () => {
+          before(() => { throw new Error('hook'); });
+          it('unreached', () => {});
+        });
+    ";
+    for sandbox in with_each_toolchain(&[
+        MANIFEST,
+        ("test/0.js", "describe('open', () => { it('lost', () => {}); throw new Error('body'); });"),
+        ("test/1.js", "process.exit(0);"),
+        ("test/a.js", test),
+    ]) {
+        sandbox.json(&["run", "-j1"]).code(1).results(&[
+            ("test/0.js", "error"),
+            ("test/1.js", "crash"),
+            ("test/a.js::d::retried", "passed"),
+            ("test/a.js::d::exits", "crash"),
+            ("test/a.js::d::asserts", "assertion"),
+            ("test/a.js::d::waits", "timeout"),
+            ("test/a.js::d::throws later", "error"),
+            ("test/a.js::hooked", "setup"),
+            ("test/a.js::hooked::unreached", "not_run"),
+        ]);
+    }
+}
+
+#[test]
+fn without_a_script_the_tests_are_found_by_their_globals() {
+    for sandbox in with_each_toolchain(&[
+        ("package.json", r#"{"type": "module", "devDependencies": {"mocha": "*"}}"#),
+        ("src/a.spec.ts", "it.only('chosen', async () => {}); it('other', () => {});"),
+    ]) {
+        sandbox.json(&[]).code(0).results(&[("src/a.spec.ts::chosen", "passed")]);
+    }
+}

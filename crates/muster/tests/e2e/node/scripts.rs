@@ -1,0 +1,82 @@
+//! Every part of a package's `test` script is honoured.
+
+use super::on_node;
+
+fn manifest(scripts: serde_json::Value) -> String {
+    serde_json::json!({ "scripts": scripts }).to_string()
+}
+
+fn checking(condition: &str) -> String {
+    format!("require('node:test')('holds', () => require('node:assert')({condition}));")
+}
+
+#[test]
+fn steps_variables_and_flags_are_honoured() {
+    let scripts = manifest(serde_json::json!({
+        "pretest": "echo 'exports.n = 2' > built.js",
+        "test": "MODE=\"x$npm_lifecycle_event\" npm run unit && sh after.sh",
+        "unit": "node -r ./setup.js --test spec/*.js",
+    }));
+    let test = checking("require('../built.js').n === 2 && process.env.MODE === 'xtest' && require('../setup.js').ready");
+    let sandbox = on_node(
+        "20",
+        &[
+            ("package.json", &scripts),
+            ("built.js", "exports.n = 1"),
+            ("setup.js", "exports.ready = process.mainModule === undefined;"),
+            ("after.sh", "exit 0"),
+            ("spec/a.js", &test),
+            ("spec/b.js", &test),
+            ("other.test.js", &checking("false")),
+        ],
+    );
+    let passed = [("spec/a.js::holds", "passed"), ("spec/b.js::holds", "passed")];
+    sandbox.json(&["run", "-j1"]).code(0).results(&passed);
+    sandbox.write("after.sh", "exit 1");
+    sandbox.json(&[]).code(1).results(&[passed[0], passed[1], ("package.json::sh after.sh", "error")]);
+    sandbox.edit("package.json", "echo", "echo stale; exit 1; echo");
+    let ran = sandbox.json(&[]).code(1).says("stale");
+    assert_eq!(ran.tests()[0]["kind"], "build");
+}
+
+#[test]
+fn a_tsc_step_that_only_compiles_the_tests_is_replaced() {
+    let sandbox = on_node(
+        "20",
+        &[
+            ("package.json", &manifest(serde_json::json!({ "test": "tsc && node --test dist/test/*.test.js" }))),
+            ("tsconfig.json", r#"{"compilerOptions": {"outDir": "dist", "module": "commonjs"}}"#),
+            ("src/n.ts", "export const n: number = 1;"),
+            ("test/a.test.ts", &checking("require('../src/n').n === 1")),
+            ("dist/test/deleted.test.js", &checking("false")),
+        ],
+    );
+    sandbox.json(&[]).code(0).results(&[("test/a.test.ts::holds", "passed")]);
+}
+
+#[test]
+fn workspace_dependencies_are_built_first() {
+    let sandbox = on_node(
+        "20",
+        &[
+            ("package.json", &manifest(serde_json::json!({ "test": "echo 1 > n && npm test --workspaces" }))),
+            ("app/package.json", r#"{"name": "app", "dependencies": {"core": "*"}, "scripts": {"test": "node --test"}}"#),
+            ("app/a.test.js", &checking("require('core') === 1")),
+            ("core/package.json", r#"{"name": "core", "main": "n.json", "scripts": {"test": "cp ../n n.json && node --test"}}"#),
+        ],
+    );
+    sandbox.link("node_modules/core", "../core");
+    sandbox.json(&["run", "--project", "app"]).code(0).results(&[("app/a.test.js::holds", "passed")]);
+}
+
+#[test]
+fn an_unknown_framework_runs_whole_or_is_named() {
+    let sandbox = on_node("20", &[("package.json", &manifest(serde_json::json!({ "test": "echo odd; exit 1" })))]);
+    let ran = sandbox.json(&[]).code(1).results(&[("package.json::test", "error")]);
+    assert_eq!(ran.text("package.json::test", "output"), "odd\n");
+    sandbox.write("package.json", r#"{"devDependencies": {"@playwright/test": "1"}}"#);
+    sandbox.write("tests/a.spec.ts", "import { test } from '@playwright/test'; test('a', () => {});");
+    sandbox.muster(&[]).code(3).says("@playwright/test");
+    sandbox.write("package.json", "{\n,}");
+    sandbox.muster(&[]).code(2).says("package.json:2");
+}

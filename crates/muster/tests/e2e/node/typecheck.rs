@@ -1,0 +1,55 @@
+//! A type error is a failed test, under TypeScript 5 and 7.
+
+use super::with_each_toolchain;
+
+const OPTIONS: &str = r#""compilerOptions": {"strict": true, "module": "nodenext", "skipLibCheck": true, "lib": ["es2020"],
+    "types": [], "rootDir": "src", "outDir": "lib"}"#;
+
+#[test]
+fn tests_are_checked_even_where_the_tsconfig_leaves_them_out() {
+    for sandbox in with_each_toolchain(&[
+        ("package.json", r#"{"type": "module"}"#),
+        ("tsconfig.json", &format!(r#"{{ {OPTIONS}, "include": ["src"] }}"#)),
+        ("src/sum.ts", "export const sum = (a: number, b: number) => a + b;"),
+        ("test/sum.test.ts", "import { test } from 'node:test';\nimport { sum } from '../lib/sum.js';\ntest('adds', () => { sum(1, 2); });"),
+    ]) {
+        let passed = ("test/sum.test.ts::adds", "passed");
+        sandbox.json(&[]).code(0).omits("not checked").results(&[passed]);
+        // The test itself is as it was at the last pass.
+        sandbox.edit("src/sum.ts", "b: number", "b: string");
+        let ran = sandbox.json(&[]).code(1).results(&[passed, ("test/sum.test.ts::typecheck", "typecheck")]);
+        let message = ran.text("test/sum.test.ts::typecheck", "message");
+        assert!(message.starts_with("test/sum.test.ts(3,29): error TS2345: "), "{message}");
+        sandbox.json(&["run", "--no-typecheck"]).code(0).results(&[passed]);
+        assert!(!sandbox.path("lib").exists());
+    }
+}
+
+#[test]
+fn tsc_runs_only_when_its_inputs_have_changed() {
+    let tsc = "
+        require('fs').appendFileSync('.runs', 'x');
+        console.log(require('path').resolve('types/global.d.ts'));
+    ";
+    let sandbox = super::on_node(
+        "20",
+        &[
+            ("tsconfig.json", r#"{"include": ["test"]}"#),
+            ("types/global.d.ts", "declare const a: 1;"),
+            ("test/a.test.ts", "import { test } from 'node:test'; test('a', () => {});"),
+            ("node_modules/typescript/package.json", r#"{"version": "5.0.0"}"#),
+            ("node_modules/typescript/bin/tsc", tsc),
+        ],
+    );
+    let runs = || {
+        sandbox.muster(&[]).code(0);
+        sandbox.read(".runs").len()
+    };
+    assert_eq!([runs(), runs()], [1, 1]);
+    sandbox.edit("types/global.d.ts", "1", "2");
+    assert_eq!(runs(), 2);
+    sandbox.write("test/helper.ts", "");
+    assert_eq!(runs(), 3);
+    sandbox.edit("node_modules/typescript/package.json", "5.0.0", "5.0.1");
+    assert_eq!([runs(), runs()], [4, 4]);
+}
