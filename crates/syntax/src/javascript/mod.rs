@@ -2,6 +2,7 @@
 
 pub mod mutate;
 
+mod call;
 mod commonjs;
 mod error;
 mod jsonc;
@@ -9,6 +10,7 @@ mod outline;
 mod resolve;
 mod transpile;
 
+pub use call::call_at;
 pub use error::SourceError;
 pub use jsonc::jsonc;
 pub use outline::{Outline, Reexport, outline};

@@ -28,6 +28,10 @@ impl Runner for Mocha {
         &[MANIFEST]
     }
 
+    fn extensions(&self) -> &'static [&'static str] {
+        super::EXTENSIONS
+    }
+
     fn detect(&self, tree: &Tree, _settings: &Settings) -> Result<Vec<Found>> {
         detect::projects(tree, Claim::Framework(Framework::Mocha))
     }
@@ -71,12 +75,13 @@ impl MochaSuite {
     /// Loads all files, again without each that ends the process.
     fn load(&mut self, starter: &mut Starter) -> Result<(Listing, Option<Peer>)> {
         let context = &self.context;
-        let limit = context.settings().test_timeout.fixed();
+        let limit = context.settings().test_timeout.0.fixed();
         let (mut crashed, mut events) = (Vec::new(), Vec::new());
         loop {
             let started = Instant::now();
             let mut peer = starter.start(None)?;
-            let mut answer = peer.ask(&context.supervisor, &context.key, &Request::List { files: crashed.clone() }, limit);
+            let mut answer =
+                peer.ask(&context.supervisor, &context.key, &Request::List { files: crashed.clone() }, limit);
             self.loading = started.elapsed();
             if let Some(flags) = starter.service.flags().filter(|_| answer.retires).map(<[_]>::to_vec) {
                 starter.flags.add(&flags);
@@ -89,7 +94,9 @@ impl MochaSuite {
             events.append(&mut answer.events);
             match blamed.filter(|file| !crashed.contains(file) && context.root().join(file).is_file()) {
                 Some(file) => crashed.push(file),
-                None => return Ok((Listing { tests: answer.tests, events }, (!answer.halted).then_some(peer))),
+                None => {
+                    return Ok((Listing { tests: answer.tests, events }, (!answer.halted).then_some(peer)));
+                }
             }
         }
     }
@@ -105,7 +112,14 @@ impl MochaSuite {
 
 impl Suite for MochaSuite {
     fn traits(&self) -> Traits {
-        Traits { cohesion: Cohesion::Together, batch_cost: self.loading / 8, lookahead: false, packs: true, diagnose: true, ..Traits::default() }
+        Traits {
+            cohesion: Cohesion::Together,
+            batch_cost: self.loading / 8,
+            lookahead: false,
+            packs: true,
+            diagnose: true,
+            ..Traits::default()
+        }
     }
 
     fn list(&mut self, query: &Query) -> Result<Listing> {
@@ -115,20 +129,27 @@ impl Suite for MochaSuite {
         }
         require_mocha(&context)?;
         let mut launch = self.prepared.launch(&context, Framework::Mocha)?;
-        let configured = context.dir().read_dir_utf8()?.flatten().any(|entry| entry.file_name().starts_with(".mocharc"));
-        if self.prepared.invocation(Framework::Mocha).is_none() && !configured && self.prepared.package.manifest["mocha"].is_null() {
+        let configured =
+            context.dir().read_dir_utf8()?.flatten().any(|entry| entry.file_name().starts_with(".mocharc"));
+        if self.prepared.invocation(Framework::Mocha).is_none()
+            && !configured
+            && self.prepared.package.manifest["mocha"].is_null()
+        {
             let files = detect::candidates(&context.workspace.tree, &context.project.root);
             launch.args.extend(files.map(|file| context.root().join(file).into_string()));
         }
         let mut starter = Starter::new(&context, Framework::Mocha, launch, Service::new(&context, vec![]))?;
         let (mut listing, lister) = self.load(&mut starter)?;
-        let wanted = |id: &str| query.within.is_empty() || query.within.iter().any(|path| is_within(id, path));
+        let wanted =
+            |id: &str| query.within.is_empty() || query.within.iter().any(|path| is_within(id, path));
         listing.events.retain(|event| match event {
             Event::TestEnd(result) => wanted(&result.key.id) || result.key.id == context.key.label(),
             _ => true,
         });
         let nested: Vec<_> = context.nested().collect();
-        listing.tests.retain(|test| !nested.iter().any(|root| test.file.as_ref().is_some_and(|file| is_within(file, root))));
+        listing.tests.retain(|test| {
+            !nested.iter().any(|root| test.file.as_ref().is_some_and(|file| is_within(file, root)))
+        });
         let (note, line) = self.prepared.coverage(Framework::Mocha, None).unzip();
         listing.events.extend(note);
         self.afterwards = line.flatten();

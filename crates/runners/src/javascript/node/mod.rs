@@ -31,6 +31,10 @@ impl Runner for NodeTest {
         &[MANIFEST]
     }
 
+    fn extensions(&self) -> &'static [&'static str] {
+        super::EXTENSIONS
+    }
+
     fn detect(&self, tree: &Tree, _settings: &Settings) -> Result<Vec<Found>> {
         detect::projects(tree, Claim::Framework(Framework::Node))
     }
@@ -158,7 +162,7 @@ impl NodeSuite {
     /// Names the top-level tests of each file, by loading it with their bodies left out.
     fn name_tests(&self, starter: &Starter, files: &[String], query: &Query) -> Result<Listing> {
         let (context, mut listing) = (&self.context, Listing::default());
-        let limit = context.settings().test_timeout.fixed();
+        let limit = context.settings().test_timeout.0.fixed();
         let mut idle: Option<Peer> = None;
         for file in files {
             let mut peer = idle.take().map_or_else(|| starter.start(None), Ok)?;

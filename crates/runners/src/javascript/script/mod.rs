@@ -20,8 +20,6 @@ pub enum Framework {
 }
 
 impl Framework {
-    pub const ALL: [Self; 4] = [Self::Node, Self::Mocha, Self::Vitest, Self::Jest];
-
     /// The name of its runner, and of its package where it has one.
     pub fn name(self) -> &'static str {
         match self {

@@ -33,17 +33,25 @@ struct Pass {
 
 impl Check {
     pub fn run(&self, context: &Context, tsc: &Tsc, failures: &mut Failures) -> Result<()> {
-        let name = format!("typecheck/{:.16}", Digest::of(format!("{} {}", self.config.path, context.key.project)).to_string());
+        let name = format!(
+            "typecheck/{:.16}",
+            Digest::of(format!("{} {}", self.config.path, context.key.project)).to_string()
+        );
         let (cache, record) = (context.cache(), format!("{name}/pass.json"));
         let mut stamps = Stamps::open(cache, &name);
-        if cache.load::<Pass>(&record).is_some_and(|pass| pass.key == self.key(tsc, &pass.files, &mut stamps)) {
+        if cache.load::<Pass>(&record).is_some_and(|pass| pass.key == self.key(tsc, &pass.files, &mut stamps))
+        {
             stamps.save(cache);
             return Ok(());
         }
         let dir = cache.dir(&name)?;
         let project = self.project(&dir)?;
         let mut command = tsc.command(context);
-        command.current_dir(context.root()).arg("-p").arg(&project).args(["--noEmit", "--listFiles", "--incremental"]);
+        command.current_dir(context.root()).arg("-p").arg(&project).args([
+            "--noEmit",
+            "--listFiles",
+            "--incremental",
+        ]);
         command.arg("--tsBuildInfoFile").arg(dir.join("tsbuildinfo"));
         if self.config.is_on("emitDeclarationOnly") {
             command.args(["--emitDeclarationOnly", "false"]);
@@ -53,11 +61,13 @@ impl Check {
         let output = String::from_utf8_lossy(&finished.stdout);
         let printed = tsc::read(&output);
         if finished.status.success() {
-            let files: Vec<Utf8PathBuf> = printed.files.iter().filter(|file| file.starts_with('/')).map(Into::into).collect();
+            let files: Vec<Utf8PathBuf> =
+                printed.files.iter().filter(|file| file.starts_with('/')).map(Into::into).collect();
             let key = self.key(tsc, &files, &mut stamps);
             // A file that changed while tsc ran has not been checked as it is now.
             let since = (started.as_secs() as i64, i64::from(started.subsec_nanos()));
-            let settled = |file: &Utf8PathBuf| file.metadata().is_ok_and(|it| (it.ctime(), it.ctime_nsec()) < since);
+            let settled =
+                |file: &Utf8PathBuf| file.metadata().is_ok_and(|it| (it.ctime(), it.ctime_nsec()) < since);
             if files.iter().chain([&self.config.path]).all(settled) {
                 cache.save(&record, &Pass { key, files });
                 stamps.save(cache);
@@ -70,10 +80,15 @@ impl Check {
             failures.insert(own.clone(), Outcome::failed(Kind::Typecheck, message));
         }
         for error in printed.errors {
-            let place = error.place.filter(|(file, ..)| !normalize(&context.root().join(file)).starts_with(&dir));
-            let location = place.map(|(file, line, column)| Box::new(Location { file: file.into(), line, column: Some(column) }));
+            let place =
+                error.place.filter(|(file, ..)| !normalize(&context.root().join(file)).starts_with(&dir));
+            let location = place.map(|(file, line, column)| {
+                Box::new(Location { file: file.into(), line, column: Some(column) })
+            });
             let file = place.map_or(own.as_str(), |(file, ..)| file);
-            let outcome = failures.entry(file.into()).or_insert_with(|| Outcome { location, ..Outcome::failed(Kind::Typecheck, "") });
+            let outcome = failures
+                .entry(file.into())
+                .or_insert_with(|| Outcome { location, ..Outcome::failed(Kind::Typecheck, "") });
             if !outcome.message.contains(&error.text) {
                 outcome.message.extend([if outcome.message.is_empty() { "" } else { "\n" }, &error.text]);
             }
@@ -94,13 +109,17 @@ impl Check {
             files.extend(installed(config.dir(), "@types/node").map(|types| types.join("index.d.ts")));
             options["isolatedDeclarations"] = false.into();
         }
-        if let Some(unbuilt) = config.out_dir().filter(|dir| !dir.exists() && config.merged.compiler_options.root_dirs.is_none()) {
+        if let Some(unbuilt) =
+            config.out_dir().filter(|dir| !dir.exists() && config.merged.compiler_options.root_dirs.is_none())
+        {
             options["rootDirs"] = json!([config.root_dir(), unbuilt]);
         }
         // Packages named by `types` are looked for from the tsconfig's own folder.
         let link = dir.join("node_modules");
         let _ = std::fs::remove_file(&link);
-        if let Some(modules) = config.dir().ancestors().map(|dir| dir.join("node_modules")).find(|dir| dir.is_dir()) {
+        if let Some(modules) =
+            config.dir().ancestors().map(|dir| dir.join("node_modules")).find(|dir| dir.is_dir())
+        {
             std::os::unix::fs::symlink(modules, link)?;
         }
         let mut options = options.as_object().cloned().unwrap_or_default();
@@ -108,7 +127,8 @@ impl Check {
             options.entry(name).or_insert(value);
         }
         let path = dir.join("tsconfig.json");
-        let text = json!({ "extends": config.path, "compilerOptions": options, "files": files, "include": [] });
+        let text =
+            json!({ "extends": config.path, "compilerOptions": options, "files": files, "include": [] });
         write_atomically(&path, text.to_string().as_bytes())?;
         Ok(path)
     }
@@ -127,10 +147,17 @@ impl Check {
             key.add(file.as_str()).add_digest(stamps.digest(file));
         }
         // A new file or package can take an import over, or bring global types.
-        let types = self.config.dir().ancestors().flat_map(|dir| ["node_modules", "node_modules/@types"].map(|it| dir.join(it)));
+        let types = self
+            .config
+            .dir()
+            .ancestors()
+            .flat_map(|dir| ["node_modules", "node_modules/@types"].map(|it| dir.join(it)));
         for folder in folders.into_iter().map(Utf8Path::to_owned).chain(types) {
             let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
-            let names: BTreeSet<_> = entries.map(|entry| entry.file_name().to_owned()).filter(|name| !name.starts_with('.')).collect();
+            let names: BTreeSet<_> = entries
+                .map(|entry| entry.file_name().to_owned())
+                .filter(|name| !name.starts_with('.'))
+                .collect();
             key.add(Vec::from_iter(names).join("/"));
         }
         key.finish()

@@ -36,7 +36,8 @@ impl Runner for TypeCheck {
     }
 
     fn toolchain(&self, context: &Context) -> Result<String> {
-        Ok(Tsc::find(&context.dir()).map_or("no TypeScript".into(), |tsc| format!("TypeScript {}", tsc.version)))
+        Ok(Tsc::find(&context.dir())
+            .map_or("no TypeScript".into(), |tsc| format!("TypeScript {}", tsc.version)))
     }
 
     fn open(&self, context: Context) -> Result<Box<dyn Suite>> {
@@ -73,7 +74,8 @@ impl CheckSuite {
     fn checks(&self, tests: Vec<(Utf8PathBuf, bool)>) -> Result<(Vec<Check>, bool), (String, Outcome)> {
         let resolver = Resolver::new(&[]);
         let mut checks = BTreeMap::<Utf8PathBuf, Check>::new();
-        let named = self.prepared.checked.iter().chain(self.prepared.compiled.iter().map(|config| &config.path));
+        let named =
+            self.prepared.checked.iter().chain(self.prepared.compiled.iter().map(|config| &config.path));
         for config in named.filter_map(|path| Tsconfig::read(path)) {
             checks.insert(config.path.clone(), Check { config, extra: vec![] });
         }
@@ -82,9 +84,11 @@ impl CheckSuite {
             if checks.values().any(|check| check.config.compiles(&test)) {
                 continue;
             }
-            let broken = |error: String| (self.nearest_tsconfig(&test), Outcome::failed(Kind::Typecheck, error));
+            let broken =
+                |error: String| (self.nearest_tsconfig(&test), Outcome::failed(Kind::Typecheck, error));
             let merged = resolver.tsconfig_of(&test).map_err(|error| broken(error.to_string()))?;
-            let path = merged.as_ref().and_then(|merged| Utf8Path::from_path(&merged.path)).map(Utf8Path::to_owned);
+            let path =
+                merged.as_ref().and_then(|merged| Utf8Path::from_path(&merged.path)).map(Utf8Path::to_owned);
             let Some(path) = path.filter(|path| path.starts_with(self.context.root())) else {
                 unchecked = true;
                 continue;
@@ -92,7 +96,8 @@ impl CheckSuite {
             if let Some(config) = merged.filter(|_| !checks.contains_key(&path)).and_then(Tsconfig::new) {
                 checks.insert(path.clone(), Check { config, extra: vec![] });
             }
-            if let Some(check) = checks.get_mut(&path).filter(|check| always && !check.config.compiles(&test)) {
+            if let Some(check) = checks.get_mut(&path).filter(|check| always && !check.config.compiles(&test))
+            {
                 check.extra.push(test);
             }
         }
@@ -102,7 +107,9 @@ impl CheckSuite {
 
     fn nearest_tsconfig(&self, test: &Utf8Path) -> String {
         let nearest = test.ancestors().map(|dir| dir.join("tsconfig.json")).find(|path| path.is_file());
-        nearest.and_then(|path| muster_files::relative(self.context.root(), &path)).unwrap_or("tsconfig.json".into())
+        nearest
+            .and_then(|path| muster_files::relative(self.context.root(), &path))
+            .unwrap_or("tsconfig.json".into())
     }
 }
 
@@ -134,7 +141,9 @@ impl Suite for CheckSuite {
             _ => unchecked.then_some("there is no tsconfig.json"),
         };
         let name = &context.project.name;
-        listing.events.extend(missing.map(|reason| Event::info(format!("types were not checked in {name}: {reason}"))));
+        listing
+            .events
+            .extend(missing.map(|reason| Event::info(format!("types were not checked in {name}: {reason}"))));
         if let Some(tsc) = tsc.filter(|_| !checks.is_empty()) {
             listing.tests.push(Test { group: Some(0), ..Test::new(id::ROOT) });
             self.checker = Some(Checker { context: context.clone(), tsc, checks: checks.into() });
@@ -158,9 +167,11 @@ impl Worker for Checker {
     fn run(&mut self, batch: &Batch, monitor: &mut Monitor) -> Result<Flow, Halt> {
         let mut failures = Failures::new();
         for check in self.checks.iter() {
-            check.run(&self.context, &self.tsc, &mut failures).map_err(|error| match self.context.supervisor.stopped() {
-                Some(stop) => Halt::Stopped(stop),
-                None => Halt::Broken(format!("cannot check types: {error:#}")),
+            check.run(&self.context, &self.tsc, &mut failures).map_err(|error| {
+                match self.context.supervisor.stopped() {
+                    Some(stop) => Halt::Stopped(stop),
+                    None => Halt::Broken(format!("cannot check types: {error:#}")),
+                }
             })?;
         }
         for (file, outcome) in failures {

@@ -18,7 +18,8 @@ impl Tsc {
     pub fn find(path: &Utf8Path) -> Option<Self> {
         let dir = installed(path, "typescript")?.canonicalize_utf8().ok()?;
         let package = Package::read(&dir).ok()?;
-        let beside = |name: &str| Some(dir.parent()?.join(name).join("lib/tsc")).filter(|program| program.is_file());
+        let beside =
+            |name: &str| Some(dir.parent()?.join(name).join("lib/tsc")).filter(|program| program.is_file());
         let arch = std::env::consts::ARCH.replace("x86_64", "x64").replace("aarch64", "arm64");
         let platform = format!("-{}-{arch}", std::env::consts::OS.replace("macos", "darwin"));
         Some(Self {
@@ -60,7 +61,9 @@ pub fn read(output: &str) -> Printed<'_> {
         });
         match printed.errors.last_mut() {
             Some(last) if line.starts_with(' ') => last.text.extend(["\n", line]),
-            _ if place.is_some() || line.starts_with("error TS") => printed.errors.push(Diagnostic { place, text: line.into() }),
+            _ if place.is_some() || line.starts_with("error TS") => {
+                printed.errors.push(Diagnostic { place, text: line.into() })
+            }
             _ => printed.files.push(line),
         }
     }
@@ -71,7 +74,9 @@ pub fn read(output: &str) -> Printed<'_> {
 mod tests {
     #[test]
     fn errors_keep_their_explanations() {
-        let printed = super::read("a (1)/b.ts(3,7): error TS2322: No.\r\n  Because.\nerror TS5023: Unknown.\n/x/lib.d.ts\n");
+        let printed = super::read(
+            "a (1)/b.ts(3,7): error TS2322: No.\r\n  Because.\nerror TS5023: Unknown.\n/x/lib.d.ts\n",
+        );
         assert_eq!(printed.files, ["/x/lib.d.ts"]);
         assert_eq!(printed.errors[0].place, Some(("a (1)/b.ts", 3, 7)));
         assert_eq!(printed.errors[0].text, "a (1)/b.ts(3,7): error TS2322: No.\n  Because.");

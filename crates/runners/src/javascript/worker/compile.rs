@@ -8,7 +8,7 @@ use crate::javascript::tsconfig::Tsconfig;
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::{Digest, Key};
 use muster_syntax::javascript::{
-    Format, Options, Outline, Resolver, TsConfig, Transpiled, needs_transpiling, outline, transpile,
+    Format, Options, Outline, Resolver, Transpiled, TsConfig, needs_transpiling, outline, transpile,
 };
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -88,12 +88,19 @@ impl Compiler {
         let outline = outline(path, &source).map_err(|error| error.to_string())?;
         let tsconfig = match self.compiled.iter().find(|config| config.compiles(path)) {
             Some(config) => Some(config.merged.clone()),
-            None => self.resolver.tsconfig_of(path).map_err(|error| format!("the tsconfig of {path}: {error}"))?,
+            None => {
+                self.resolver.tsconfig_of(path).map_err(|error| format!("the tsconfig of {path}: {error}"))?
+            }
         };
         let format = self.format(path, &outline, tsconfig.as_deref());
-        let link = |specifier: &String| Some((specifier.clone(), self.link(path, specifier, format, tsconfig.as_deref())?));
+        let link = |specifier: &String| {
+            Some((specifier.clone(), self.link(path, specifier, format, tsconfig.as_deref())?))
+        };
         let links: BTreeMap<_, _> = outline.imports.iter().filter_map(link).collect();
-        let types = outline.reexports.iter().filter(|it| self.is_type(path, &it.specifier, &it.imported, &mut vec![]));
+        let types = outline
+            .reexports
+            .iter()
+            .filter(|it| self.is_type(path, &it.specifier, &it.imported, &mut vec![]));
         let options = Options {
             format,
             erased_exports: types.map(|it| it.exported.clone()).collect(),
@@ -101,22 +108,34 @@ impl Compiler {
         };
         let Transpiled { code, map } = self.emit(path, &source, &outline, &options)?;
         let interop = path.extension() != Some("cts") && self.package_type(path).is_none();
-        let (exports, stars) = (Some(outline.exports).filter(|names| !names.is_empty() || !outline.needs_commonjs), outline.stars);
+        let (exports, stars) = (
+            Some(outline.exports).filter(|names| !names.is_empty() || !outline.needs_commonjs),
+            outline.stars,
+        );
         let module = Module { code, format, links, exports, stars, interop, map, source: digest };
         Ok(self.modules.set(path.into(), Arc::new(module)))
     }
 
-    fn emit(&self, path: &Utf8Path, source: &str, outline: &Outline, options: &Options) -> Result<Transpiled, String> {
+    fn emit(
+        &self,
+        path: &Utf8Path,
+        source: &str,
+        outline: &Outline,
+        options: &Options,
+    ) -> Result<Transpiled, String> {
         let by_tsc = outline.decorated && !options.legacy_decorators;
         let compiler = by_tsc.then(|| super::tsc_emit::compiler(path)).transpose()?;
         let mut key = Key::default();
         key.add(source).add(format!("{options:?}")).add(compiler.as_ref().map_or("", |tsc| &tsc.version));
         let (key, name) = (key.finish(), format!("transpiled/{}.json", Digest::of(path.as_str())));
-        if let Some((_, known)) = self.context.cache().load::<(Digest, _)>(&name).filter(|(known, _)| *known == key) {
+        if let Some((_, known)) =
+            self.context.cache().load::<(Digest, _)>(&name).filter(|(known, _)| *known == key)
+        {
             return Ok(known);
         }
         let transpiled = match compiler {
-            Some(tsc) => super::tsc_emit::emit(&self.context, &tsc, path, source, options).map_err(|error| format!("{path}: {error:#}"))?,
+            Some(tsc) => super::tsc_emit::emit(&self.context, &tsc, path, source, options)
+                .map_err(|error| format!("{path}: {error:#}"))?,
             None => transpile(path, source, options).map_err(|error| error.to_string())?,
         };
         self.context.cache().save(&name, &(key, &transpiled));
@@ -124,7 +143,8 @@ impl Compiler {
     }
 
     pub fn origin(&self, path: &Utf8Path, line: u32, column: u32) -> Option<(u32, u32)> {
-        Transpiled { code: String::new(), map: self.modules.get(&path.into())?.map.clone() }.origin(line, column)
+        Transpiled { code: String::new(), map: self.modules.get(&path.into())?.map.clone() }
+            .origin(line, column)
     }
 
     /// The `type` in the nearest `package.json`.
@@ -137,7 +157,8 @@ impl Compiler {
     }
 
     fn format(&self, path: &Utf8Path, outline: &Outline, tsconfig: Option<&TsConfig>) -> Format {
-        let module = tsconfig.and_then(|it| it.compiler_options.module.as_deref()).map(str::to_ascii_lowercase);
+        let module =
+            tsconfig.and_then(|it| it.compiler_options.module.as_deref()).map(str::to_ascii_lowercase);
         let emits_commonjs = match module {
             Some(module) => module == "commonjs" || module.starts_with("node"),
             None => !self.compiled.is_empty(),
@@ -146,13 +167,23 @@ impl Compiler {
             (Some("cts"), _) => Format::CommonJs,
             (Some("mts"), _) | (_, Some(Format::Module)) => Format::Module,
             _ if outline.needs_module => Format::Module,
-            (_, None) if outline.module_syntax && !(self.loader || emits_commonjs || outline.needs_commonjs) => Format::Module,
+            (_, None)
+                if outline.module_syntax && !(self.loader || emits_commonjs || outline.needs_commonjs) =>
+            {
+                Format::Module
+            }
             _ => Format::CommonJs,
         }
     }
 
     /// What TypeScript means by an import, where Node might mean another file. Packages are left to Node.
-    fn link(&self, importer: &Utf8Path, specifier: &str, format: Format, tsconfig: Option<&TsConfig>) -> Option<Utf8PathBuf> {
+    fn link(
+        &self,
+        importer: &Utf8Path,
+        specifier: &str,
+        format: Format,
+        tsconfig: Option<&TsConfig>,
+    ) -> Option<Utf8PathBuf> {
         let aliased = || tsconfig.is_some_and(|it| !it.resolve_path_alias_or_base_url(specifier).is_empty());
         if !specifier.starts_with('.') && !aliased() {
             return None;
@@ -172,8 +203,11 @@ impl Compiler {
     /// Resolves, with sources in place of output that is not built.
     fn find(&self, importer: &Utf8Path, specifier: &str, format: Format) -> Option<Utf8PathBuf> {
         let found = self.resolver.resolve(importer, specifier, format);
-        let wanted = found.clone().or_else(|| Some(normalize(&importer.parent()?.join(specifier))).filter(|_| specifier.starts_with('.')))?;
-        let source = |config: &Tsconfig| self.resolver.resolve(importer, config.source_of(&wanted)?.as_str(), format);
+        let wanted = found.clone().or_else(|| {
+            Some(normalize(&importer.parent()?.join(specifier))).filter(|_| specifier.starts_with('.'))
+        })?;
+        let source =
+            |config: &Tsconfig| self.resolver.resolve(importer, config.source_of(&wanted)?.as_str(), format);
         self.compiled.iter().find_map(source).or(found).or_else(|| {
             let merged = self.resolver.tsconfig_of(&wanted).ok()??;
             source(&*self.tsconfigs.or(merged.path.clone(), || Tsconfig::new(merged.clone()).map(Arc::new))?)
@@ -192,7 +226,10 @@ impl Compiler {
         match outline.reexports.iter().find(|it| it.exported == name) {
             Some(further) => self.is_type(&path, &further.specifier, &further.imported, seen),
             None if outline.exports.iter().any(|it| it == name) => false,
-            None => outline.types.iter().any(|it| it == name) || outline.stars.iter().any(|star| self.is_type(&path, star, name, seen)),
+            None => {
+                outline.types.iter().any(|it| it == name)
+                    || outline.stars.iter().any(|star| self.is_type(&path, star, name, seen))
+            }
         }
     }
 }

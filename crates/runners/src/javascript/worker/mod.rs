@@ -64,7 +64,9 @@ impl Starter {
 
     /// Says which of the flags have no effect under muster.
     pub fn notes(&self) -> Vec<Event> {
-        let unused = |flag| Event::info(format!("`{flag}` has no effect under muster; `--report FILE` writes reports"));
+        let unused = |flag| {
+            Event::info(format!("`{flag}` has no effect under muster; `--report FILE` writes reports"))
+        };
         self.flags.reporting.iter().map(unused).collect()
     }
 

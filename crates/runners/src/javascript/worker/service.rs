@@ -13,11 +13,19 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 #[derive(Deserialize)]
 #[serde(tag = "about", rename_all = "lowercase")]
 enum Question {
-    Compile { path: Utf8PathBuf },
+    Compile {
+        path: Utf8PathBuf,
+    },
     /// For an import that Node has not found.
-    Resolve { importer: Utf8PathBuf, specifier: String, format: Format },
+    Resolve {
+        importer: Utf8PathBuf,
+        specifier: String,
+        format: Format,
+    },
     /// The `type` of the package that holds a file.
-    Type { path: Utf8PathBuf },
+    Type {
+        path: Utf8PathBuf,
+    },
     /// Where a place in transpiled code is in the source.
     Origin(Place),
     /// The text of the call at a place in the source.
@@ -25,11 +33,17 @@ enum Question {
     /// The line at a place in the source, with a mark.
     Frame(Place),
     /// Whether a module is a TypeScript loader.
-    Loader { name: String },
+    Loader {
+        name: String,
+    },
     /// Flags for Node from a framework's config. The answer is whether they are news.
-    Flags { flags: Vec<String> },
+    Flags {
+        flags: Vec<String>,
+    },
     /// What later workers need not find out again.
-    Learn { facts: Value },
+    Learn {
+        facts: Value,
+    },
 }
 
 #[derive(Deserialize)]
@@ -43,7 +57,8 @@ impl Place {
     /// The source, and the place's offset in it.
     fn read(&self) -> Option<(String, usize)> {
         let source = std::fs::read_to_string(&self.path).ok()?;
-        let start: usize = source.split_inclusive('\n').take((self.line as usize).checked_sub(1)?).map(str::len).sum();
+        let start: usize =
+            source.split_inclusive('\n').take((self.line as usize).checked_sub(1)?).map(str::len).sum();
         let mut units = 1;
         let letters = source[start..].chars().take_while(|letter| {
             units += letter.len_utf16() as u32;
@@ -111,11 +126,17 @@ impl Service {
                 Ok(module) => json!(*module),
                 Err(error) => json!({ "error": error }),
             },
-            Question::Resolve { importer, specifier, format } => json!(self.compiler().fallback(&importer, &specifier, format)),
+            Question::Resolve { importer, specifier, format } => {
+                json!(self.compiler().fallback(&importer, &specifier, format))
+            }
             Question::Type { path } => json!(self.compiler().package_type(&path)),
             Question::Origin(place) => json!(self.compiler().origin(&place.path, place.line, place.column)),
-            Question::Call(place) => json!(place.read().and_then(|(source, at)| call_at(&place.path, &source, at).map(str::to_owned))),
-            Question::Frame(place) => json!(place.read().map(|(source, at)| SourceError::at(&place.path, &source, at, "").frame)),
+            Question::Call(place) => json!(
+                place.read().and_then(|(source, at)| call_at(&place.path, &source, at).map(str::to_owned))
+            ),
+            Question::Frame(place) => {
+                json!(place.read().map(|(source, at)| SourceError::at(&place.path, &source, at, "").frame))
+            }
             Question::Loader { name } => {
                 let is_loader = NodeFlags::is_typescript_loader(&name);
                 lock(&self.settings).loader |= is_loader;

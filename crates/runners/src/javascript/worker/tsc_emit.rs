@@ -14,7 +14,13 @@ pub fn compiler(path: &Utf8Path) -> Result<Tsc, String> {
     })
 }
 
-pub fn emit(context: &Context, tsc: &Tsc, path: &Utf8Path, source: &str, options: &Options) -> Result<Transpiled> {
+pub fn emit(
+    context: &Context,
+    tsc: &Tsc,
+    path: &Utf8Path,
+    source: &str,
+    options: &Options,
+) -> Result<Transpiled> {
     let scratch = tempfile::tempdir()?;
     let dir = scratch.path();
     let name = if path.as_str().ends_with('x') { "file.tsx" } else { "file.ts" };
@@ -33,14 +39,23 @@ pub fn emit(context: &Context, tsc: &Tsc, path: &Utf8Path, source: &str, options
         "types": [],
     });
     match &options.jsx {
-        Jsx::Automatic { source } => (given["jsx"], given["jsxImportSource"]) = ("react-jsx".into(), json!(source)),
+        Jsx::Automatic { source } => {
+            (given["jsx"], given["jsxImportSource"]) = ("react-jsx".into(), json!(source))
+        }
         Jsx::Classic { factory, fragment } => {
-            (given["jsx"], given["jsxFactory"], given["jsxFragmentFactory"]) = ("react".into(), json!(factory), json!(fragment));
+            (given["jsx"], given["jsxFactory"], given["jsxFragmentFactory"]) =
+                ("react".into(), json!(factory), json!(fragment));
         }
     }
     fs::write(dir.join(name), source)?;
     fs::write(dir.join("tsconfig.json"), json!({ "compilerOptions": given, "files": [name] }).to_string())?;
     let finished = context.output(tsc.command(context).arg("-p").arg(dir))?;
-    let read = |name| fs::read_to_string(dir.join(name)).with_context(|| format!("tsc emitted nothing\n{}", finished.output()));
-    Ok(Transpiled { code: read("file.js")?.replace("//# sourceMappingURL=file.js.map", ""), map: read("file.js.map")? })
+    let read = |name| {
+        fs::read_to_string(dir.join(name))
+            .with_context(|| format!("tsc emitted nothing\n{}", finished.output()))
+    };
+    Ok(Transpiled {
+        code: read("file.js")?.replace("//# sourceMappingURL=file.js.map", ""),
+        map: read("file.js.map")?,
+    })
 }
