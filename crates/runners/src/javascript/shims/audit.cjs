@@ -114,6 +114,7 @@ function begin() {
   const hooks = internal('internal/async_hooks');
   for (const cache of [Module._cache, Module._pathCache, process.env, process.config]) pass(cache);
   ignore(process, ['argv', 'execArgv', 'mainModule', 'moduleLoadList', '_events', '_eventsCount', 'stdin']);
+  ignore(Module.prototype.require, ['main']);
   watchHandles();
   around(BuiltinModule.prototype, 'compileForPublicLoader', (original, builtin) => {
     const exports = original();
