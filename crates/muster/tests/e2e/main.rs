@@ -6,5 +6,6 @@ mod sandbox;
 mod cargo;
 mod config;
 mod go;
+mod history;
 mod python;
 mod scripts;

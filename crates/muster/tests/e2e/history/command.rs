@@ -50,8 +50,13 @@ echo "1..$#"; for id; do echo "ok - $id"; done"#;
 
 #[test]
 fn ids_reach_the_command_as_they_are() {
-    let sandbox = project("command = './own.sh $LISTOPT $IDLIST'\nlist-option = '--list'\nformat = 'tap'", ECHOING);
-    sandbox.json(&["run", "-j2"]).code(0).results(&[("a b", "passed"), ("$(touch gotcha)", "passed"), ("it's", "passed")]);
+    let sandbox =
+        project("command = './own.sh $LISTOPT $IDLIST'\nlist-option = '--list'\nformat = 'tap'", ECHOING);
+    sandbox.json(&["run", "-j2"]).code(0).results(&[
+        ("a b", "passed"),
+        ("$(touch gotcha)", "passed"),
+        ("it's", "passed"),
+    ]);
     sandbox.json(&["run", "a b", "--", "c; d"]).code(0).results(&[("a b", "passed"), ("c; d", "passed")]);
     assert!(!sandbox.path("gotcha").exists());
     sandbox.write("none", "");
@@ -66,7 +71,10 @@ fn instances_wrap_or_replace_the_command_and_are_given_back() {
         ("'echo $INSTANCE_ID >>used; ./own.sh $LISTOPT $IDLIST'", "$INSTANCE_ID", "1\n2\n"),
     ];
     for (execute, ids, disposed) in styles {
-        let sandbox = project(&format!("{common}\ninstance-execute = {execute}\ninstance-dispose = 'echo {ids} >>disposed'"), ECHOING);
+        let sandbox = project(
+            &format!("{common}\ninstance-execute = {execute}\ninstance-dispose = 'echo {ids} >>disposed'"),
+            ECHOING,
+        );
         assert_eq!(sandbox.json(&["run", "-j2"]).code(0).tests().len(), 3);
         assert!(sandbox.read("used").lines().all(|instance| ["1", "2"].contains(&instance)));
         assert_eq!(sandbox.read("disposed"), disposed);
@@ -81,7 +89,12 @@ fn a_perl_project_is_run_by_prove() {
         ("t/dies.t", "use Test::More tests => 2; ok 1, 'first'; die 'no disk';"),
         ("t/off.t", "use Test::More skip_all => 'not here';"),
     ]);
-    let expected = [("t/cart.t::adds", "passed"), ("t/cart.t::total", "assertion"), ("t/dies.t::first", "passed"), ("t/dies.t", "error")];
+    let expected = [
+        ("t/cart.t::adds", "passed"),
+        ("t/cart.t::total", "assertion"),
+        ("t/dies.t::first", "passed"),
+        ("t/dies.t", "error"),
+    ];
     let run = sandbox.json(&["run"]).code(1).results(&expected).says("no disk");
     assert!(run.text("t/cart.t::total", "message").contains("expected: '4'"), "{run}");
     sandbox.json(&["run", "t/cart.t::adds"]).code(0).results(&expected[..1]);
@@ -91,10 +104,18 @@ fn a_perl_project_is_run_by_prove() {
 fn a_maven_project_is_run_by_surefire() {
     let cart = "package shop; import org.junit.*;
         public class CartTest { @Test public void adds() {} @Test public void total() { Assert.assertEquals(3, 4); } }";
-    let options = format!("-XX:TieredStopAtLevel=1 -Dmaven.repo.local={}", tool("maven/repository").display());
-    let files = [("pom.xml", include_str!("pom.xml")), ("src/test/java/shop/CartTest.java", cart), (".mvn/maven.config", "--offline")];
+    let options =
+        format!("-XX:TieredStopAtLevel=1 -Dmaven.repo.local={}", tool("maven/repository").display());
+    let files = [
+        ("pom.xml", include_str!("pom.xml")),
+        ("src/test/java/shop/CartTest.java", cart),
+        (".mvn/maven.config", "--offline"),
+    ];
     let sandbox = Sandbox::new(&files).env("MAVEN_OPTS", options);
-    sandbox.json(&["run"]).code(1).results(&[("shop.CartTest::adds", "passed"), ("shop.CartTest::total", "assertion")]);
+    sandbox
+        .json(&["run"])
+        .code(1)
+        .results(&[("shop.CartTest::adds", "passed"), ("shop.CartTest::total", "assertion")]);
     sandbox.edit("src/test/java/shop/CartTest.java", "3, 4", "4, 4");
     sandbox.json(&["run", "--failing"]).code(0).results(&[("shop.CartTest::total", "passed")]);
 }

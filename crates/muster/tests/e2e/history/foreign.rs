@@ -8,11 +8,13 @@ const TOTAL: &str = "tests.test_cart.Cart.test_total";
 #[test]
 fn a_testr_project_runs_unchanged_and_in_series() {
     let sandbox = subunit_project(".testr.conf", TESTR_CONF);
-    let run = sandbox.json(&["run"]).code(1).results(&[(ADD, "passed"), (SAVED, "skipped"), (TOTAL, "assertion")]);
+    let run =
+        sandbox.json(&["run"]).code(1).results(&[(ADD, "passed"), (SAVED, "skipped"), (TOTAL, "assertion")]);
     assert_eq!(run.document()["concurrency"], 1);
     assert!(run.text(TOTAL, "message").contains("3 != 4"));
 
-    let filtered = sandbox.json(&["run", "--partial", "--force-init", "--parallel", "test_add", "--concurrency", "2"]);
+    let filtered =
+        sandbox.json(&["run", "--partial", "--force-init", "--parallel", "test_add", "--concurrency", "2"]);
     assert_eq!(filtered.code(0).results(&[(ADD, "passed")]).document()["concurrency"], 2);
     assert_eq!(failing(&sandbox), [TOTAL]);
     shell(&sandbox, "$MUSTER run --failing --subunit | subunit-ls").says(TOTAL).omits(ADD);
@@ -20,10 +22,16 @@ fn a_testr_project_runs_unchanged_and_in_series() {
 
 #[test]
 fn a_stestr_project_runs_unchanged_with_its_lists() {
-    let sandbox = subunit_project(".stestr.conf", "[DEFAULT]\ntest_path=${OS_TEST_PATH:-./tests}\ntop_dir=./\nparallel_class=True\n");
+    let sandbox = subunit_project(
+        ".stestr.conf",
+        "[DEFAULT]\ntest_path=${OS_TEST_PATH:-./tests}\ntop_dir=./\nparallel_class=True\n",
+    );
     sandbox.write("include", "Cart # all of it\n\n");
     sandbox.write("exclude", "# known\r\ntotal$\r\n");
-    sandbox.json(&["run", "-i", "include", "-e", "exclude", "-j"]).code(0).results(&[(ADD, "passed"), (SAVED, "skipped")]);
+    sandbox
+        .json(&["run", "-i", "include", "-e", "exclude", "-j"])
+        .code(0)
+        .results(&[(ADD, "passed"), (SAVED, "skipped")]);
     sandbox.write("exclude", "fine\n(\n");
     sandbox.muster(&["run", "-e", "exclude"]).code(2).says("exclude:2:");
 }
@@ -102,7 +110,8 @@ fn inqs_commands_for_shards_and_ci_work() {
     assert_eq!(shard(&["2/2"]), shard(&["1/2", "--zero-indexed"]));
     assert_eq!((shard(&["1/2"]) + &shard(&["2/2"])).lines().count(), 3);
 
-    let words = ["ci", "--format", "github", "--junit-path", "out.junit", "--dotenv-path", "out.env", "--retry", "1"];
+    let words =
+        ["ci", "--format", "github", "--junit-path", "out.junit", "--dotenv-path", "out.env", "--retry", "1"];
     sandbox.muster(&words).code(1).says("::error ");
     assert!(sandbox.read("out.junit").contains(r#"failures="1""#));
     assert!(sandbox.read("out.env").starts_with("passed=1\nfailed=1\nflaky=0\n"));

@@ -37,7 +37,10 @@ fn subunit_goes_both_ways_with_python_subunit() {
     loaded.results(&[("early", "passed"), ("café", "assertion"), ("fixed", "assertion")]);
 
     let failure = "café fail 0.5 ['slow'] {'traceback': 'naïve'}";
-    shell(&sandbox, "$MUSTER last --subunit | python read.py").code(0).says("early success 2.0").says(failure);
+    shell(&sandbox, "$MUSTER last --subunit | python read.py")
+        .code(0)
+        .says("early success 2.0")
+        .says(failure);
     shell(&sandbox, "$MUSTER failing --subunit | python read.py").code(0).says(failure).omits("early");
     shell(&sandbox, "python write.py | subunit-2to1 | $MUSTER load --json").code(1).says("café");
 }
@@ -55,9 +58,15 @@ fn a_full_load_replaces_the_failing_set_and_a_partial_one_amends_it() {
 
 #[test]
 fn bad_input_is_named_and_clears_nothing() {
-    let sandbox = Sandbox::new(&[("empty", ""), ("prose", "hello\n"), ("cut.xml", "<testsuite>\n<testcase na")]);
+    let sandbox =
+        Sandbox::new(&[("empty", ""), ("prose", "hello\n"), ("cut.xml", "<testsuite>\n<testcase na")]);
     load(&sandbox, "a", "bc", &[]).code(1);
-    for (file, cause) in [("empty", "empty:1: it is empty"), ("prose", "not subunit"), ("cut.xml", "cut.xml:2:"), ("gone", "gone:1:")] {
+    for (file, cause) in [
+        ("empty", "empty:1: it is empty"),
+        ("prose", "not subunit"),
+        ("cut.xml", "cut.xml:2:"),
+        ("gone", "gone:1:"),
+    ] {
         sandbox.muster(&["load", file]).code(2).says(cause);
     }
     assert_eq!(sandbox.json(&["stats"]).document()["runs"], 1);
@@ -80,7 +89,11 @@ fn bad_input_is_named_and_clears_nothing() {
 #[test]
 fn several_junit_files_make_one_run() {
     let flaky = r#"<testsuite><testcase classname="A" name="x" time="2"><flakyFailure message="once"/></testcase></testsuite>"#;
-    let sandbox = Sandbox::new(&[("a.xml", flaky), ("b.xml", r#"<testsuite><testcase name="y"/></testsuite>"#), ("c.xml", "<testsuite/>")]);
+    let sandbox = Sandbox::new(&[
+        ("a.xml", flaky),
+        ("b.xml", r#"<testsuite><testcase name="y"/></testsuite>"#),
+        ("c.xml", "<testsuite/>"),
+    ]);
     sandbox.json(&["load", "a.xml", "b.xml", "c.xml"]).code(0).results(&[("A::x", "flaky"), ("y", "passed")]);
     sandbox.muster(&["load", "c.xml"]).code(5);
 }

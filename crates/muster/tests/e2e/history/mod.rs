@@ -39,7 +39,8 @@ const CART: &str = r#"
 
 /// A unittest project under a config, where `python` has subunit, testr and stestr.
 fn subunit_project(config: &str, text: &str) -> Sandbox {
-    Sandbox::new(&[(config, text), ("tests/__init__.py", ""), ("tests/test_cart.py", CART)]).with_path(tool("stestr/bin"))
+    Sandbox::new(&[(config, text), ("tests/__init__.py", ""), ("tests/test_cart.py", CART)])
+        .with_path(tool("stestr/bin"))
 }
 
 const TESTR_CONF: &str = "

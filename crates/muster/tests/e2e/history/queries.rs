@@ -30,7 +30,8 @@ fn runs_are_named_from_either_end() {
     sandbox.muster(&["info", "7"]).code(2).says("there is no run 7");
 
     let diff = sandbox.json(&["diff", "-3", "-2"]).code(1).document();
-    let lists = ["newly_failing", "newly_passing", "changed", "added", "removed"].map(|list| ids(&diff[list]).concat());
+    let lists = ["newly_failing", "newly_passing", "changed", "added", "removed"]
+        .map(|list| ids(&diff[list]).concat());
     assert_eq!(lists, ["b", "a", "", "d", "c"]);
     sandbox.muster(&["diff"]).code(0).says("Newly passing (1)");
 }
@@ -38,14 +39,20 @@ fn runs_are_named_from_either_end() {
 #[test]
 fn an_always_broken_test_ranks_below_one_that_flips() {
     let sandbox = Sandbox::new(&[(".gitignore", "run.tap")]);
-    for (at, (failed, passed)) in [("b", "fo"), ("bf", "o"), ("b", "fo"), ("bfo", ""), ("bo", "f")].into_iter().enumerate() {
+    for (at, (failed, passed)) in
+        [("b", "fo"), ("bf", "o"), ("b", "fo"), ("bfo", ""), ("bo", "f")].into_iter().enumerate()
+    {
         if at % 3 == 0 {
             sandbox.commit();
         }
         load(&sandbox, failed, passed, &[]);
     }
     let flaky = sandbox.json(&["flaky"]).code(0);
-    let ranks = flaky.tests().iter().map(|test| format!("{} {} {}", test["transitions"], test["same_code_transitions"], test["runs"])).collect::<Vec<_>>();
+    let ranks = flaky
+        .tests()
+        .iter()
+        .map(|test| format!("{} {} {}", test["transitions"], test["same_code_transitions"], test["runs"]))
+        .collect::<Vec<_>>();
     assert_eq!((flaky.ids().concat(), ranks.join(", ")), ("fob".into(), "4 3 5, 1 0 5, 0 0 5".into()));
     assert!(sandbox.json(&["flaky", "--min-runs", "6"]).tests().is_empty());
 }
@@ -64,7 +71,10 @@ fn a_run_can_be_ranked_searched_and_summed_up() {
 
 #[test]
 fn pruning_deletes_runs_but_not_the_failing_set() {
-    let sandbox = Sandbox::new(&[("old.xml", r#"<testsuite timestamp="2001-01-01T00:00:00"><testcase name="a"/></testsuite>"#)]);
+    let sandbox = Sandbox::new(&[(
+        "old.xml",
+        r#"<testsuite timestamp="2001-01-01T00:00:00"><testcase name="a"/></testsuite>"#,
+    )]);
     sandbox.muster(&["load", "old.xml"]).code(0);
     (0..3).for_each(|_| drop(load(&sandbox, "b", "a", &[])));
     sandbox.muster(&["prune"]).code(2);

@@ -18,7 +18,8 @@ fn a_real_testr_store_is_imported_once_and_left_as_it_was() {
     assert_eq!(failing(&sandbox), ["tests.test_cart.Cart.test_total"]);
 
     sandbox.write("fixed", "");
-    let run = sandbox.json(&["run", "--failing"]).code(0).results(&[("tests.test_cart.Cart.test_total", "passed")]);
+    let run =
+        sandbox.json(&["run", "--failing"]).code(0).results(&[("tests.test_cart.Cart.test_total", "passed")]);
     assert_eq!(run.document()["run"], 2);
 }
 
@@ -65,7 +66,11 @@ fn an_inq_store_is_tied_to_musters_own_runner() {
     assert_eq!(upgraded["untied"], serde_json::json!(["tests.test_cart.Cart.test_gone"]));
 
     let (add, total) = ("tests/test_cart.py::Cart::test_add", "tests/test_cart.py::Cart::test_total");
-    sandbox.json(&["last", "0"]).results(&[(add, "passed"), (total, "timeout"), ("tests.test_cart.Cart.test_gone", "assertion")]);
+    sandbox.json(&["last", "0"]).results(&[
+        (add, "passed"),
+        (total, "timeout"),
+        ("tests.test_cart.Cart.test_gone", "assertion"),
+    ]);
     let interrupted = sandbox.json(&["last", "3"]).results(&[(add, "passed"), (total, "not_run")]);
     assert_eq!(interrupted.document()["state"], "interrupted");
     sandbox.json(&["run", "--failing"]).code(1).results(&[(total, "assertion")]);
@@ -76,7 +81,9 @@ fn a_store_that_cannot_be_read_changes_nothing() {
     let sandbox = Sandbox::new(&[]);
     sandbox.muster(&["upgrade"]).code(2).says("there is no .inquest");
     load(&sandbox, "a", "", &[]);
-    for (path, text) in [("format", "1\n"), ("metadata.db", "not a database, and long enough to tell"), ("runs/0", "")] {
+    for (path, text) in
+        [("format", "1\n"), ("metadata.db", "not a database, and long enough to tell"), ("runs/0", "")]
+    {
         sandbox.write(&format!(".inquest/{path}"), text);
     }
     sandbox.muster(&["upgrade"]).code(2).says("metadata.db");
