@@ -1,14 +1,17 @@
 // While a page says that it is live, fetches it anew and swaps in the parts that changed.
 
 const PAUSE = 1000;
+
+/** @param {Document} page */
 const isLive = (page) => page.querySelector("meta[name=live]") !== null;
 
+/** @param {Element} fresh */
 function swap(fresh) {
   const shown = document.getElementById(fresh.id);
   if (!shown || shown.isEqualNode(fresh)) return false;
-  const focused = shown.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  const focused = shown.contains(document.activeElement) && document.activeElement?.getAttribute("href");
   shown.replaceWith(fresh);
-  if (focused) fresh.querySelector(`[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  [...fresh.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus({ preventScroll: true });
   return true;
 }
 

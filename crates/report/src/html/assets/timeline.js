@@ -3,24 +3,33 @@
 const LABEL = 28;
 const AXIS = 20;
 
-const card = document.getElementById("timeline");
-const canvas = card?.querySelector("canvas");
+// On a page without a run these are null, and nothing below is called.
+const card = /** @type {HTMLElement} */ (document.getElementById("timeline"));
+const note = /** @type {HTMLElement} */ (document.getElementById("timeline-note"));
+const canvas = /** @type {HTMLCanvasElement} */ (card?.querySelector("canvas"));
+/** @type {Test[][]} */
 let lanes = [];
 let span = 0;
-let seconds;
+/** @type {(time: number) => string} */
+let seconds = String;
 
 const laneHeight = () => (lanes.length > 8 ? 18 : 32);
 const scale = () => (canvas.clientWidth - LABEL) / span;
 
+/** @param {string} name */
 function colorOf(name) {
   canvas.style.color = `var(--${name})`;
   return getComputedStyle(canvas).color;
 }
 
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {number} bottom
+ */
 function drawAxis(pen, bottom) {
   const rough = span / Math.max(2, canvas.clientWidth / 110);
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = [1, 2, 5, 10].map((factor) => factor * power).find((each) => each >= rough);
+  const step = [1, 2, 5, 10].map((factor) => factor * power).find((each) => each >= rough) ?? rough;
   const [line, muted] = [colorOf("line"), colorOf("muted")];
   for (let time = 0; (span - time) * scale() > 40; time += step) {
     const x = Math.round(LABEL + time * scale());
@@ -31,8 +40,15 @@ function drawAxis(pen, bottom) {
   }
 }
 
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Test[]} tests
+ * @param {number} top
+ * @param {Record<string, string>} colors
+ */
 function drawLane(pen, tests, top, colors) {
   const [height, perSecond] = [laneHeight(), scale()];
+  /** @param {Test} test */
   const bar = (test) => {
     const [x, width] = [LABEL + test.started * perSecond, test.duration * perSecond];
     pen.fillStyle = colors[test.status];
@@ -46,12 +62,12 @@ function drawLane(pen, tests, top, colors) {
 }
 
 function draw() {
-  if (!card || card.hidden) return;
+  const pen = canvas.getContext("2d");
+  if (!pen || card.hidden) return;
   const bottom = lanes.length * laneHeight();
   canvas.style.height = `${bottom + AXIS}px`;
   canvas.width = canvas.clientWidth * devicePixelRatio;
   canvas.height = (bottom + AXIS) * devicePixelRatio;
-  const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
   drawAxis(pen, bottom);
@@ -60,7 +76,10 @@ function draw() {
   lanes.forEach((tests, index) => drawLane(pen, tests, index * laneHeight(), colors));
 }
 
-/** The test under the pointer: a failure if there is one, else the innermost. */
+/**
+ * The test under the pointer: a failure if there is one, else the innermost.
+ * @param {MouseEvent} event
+ */
 function testAt({ offsetX, offsetY }) {
   const [time, slack] = [(offsetX - LABEL) / scale(), 2 / scale()];
   const lane = lanes[Math.floor(offsetY / laneHeight())] ?? [];
@@ -68,9 +87,9 @@ function testAt({ offsetX, offsetY }) {
   return near.find((test) => test.status === "failed") ?? near.at(-1);
 }
 
+/** @param {Test} [test] */
 function describe(test) {
-  const text = test ? `${test.id} · ${seconds(test.duration)}` : "Point at a bar to see its test";
-  document.getElementById("timeline-note").textContent = text;
+  note.textContent = test ? `${test.id} · ${seconds(test.duration)}` : "Point at a bar to see its test";
   canvas.style.cursor = test ? "pointer" : "";
 }
 
@@ -90,7 +109,7 @@ if (card) {
   canvas.addEventListener("pointermove", (event) => describe(testAt(event)));
   canvas.addEventListener("click", (event) => {
     const test = testAt(event);
-    if (test) location.hash = new URLSearchParams({ q: test.id });
+    if (test) location.hash = new URLSearchParams({ q: test.id }).toString();
   });
   addEventListener("resize", draw);
   document.addEventListener("theme", draw);
