@@ -1,6 +1,6 @@
 //! The phrases that the terminal and every document share.
 
-use crate::clean;
+use crate::{clean, paint};
 use muster_model::{Counts, Location, Run, RunEnd, RunState, Status, TestKey, TestResult, duration, exit};
 
 /// The order in which statuses are listed: the most urgent first.
@@ -63,12 +63,11 @@ pub fn facts(Run { facts, end, .. }: &Run) -> Vec<(&'static str, String)> {
     all.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
 }
 
-/// The lesser facts of one result.
+/// The lesser facts of one result, other than its time.
 pub fn notes(result: &TestResult) -> Vec<String> {
     let all = [
         result.outcome.kind.map(|kind| kind.name().to_owned()),
         result.quarantined.then(|| "quarantined".to_owned()),
-        Some(duration::show(result.duration)),
         result.outcome.location.as_deref().map(place),
     ];
     all.into_iter().flatten().collect()
@@ -113,6 +112,23 @@ pub fn cause(result: &TestResult) -> String {
     };
     let panic = || lines().skip_while(|line| !(line.contains(" panicked at ") && line.ends_with(':'))).nth(1);
     clean::first_line(pytest().or_else(traceback).or_else(panic).unwrap_or(&message))
+}
+
+/// A message with its error lines in red and its stack dimmed, unless it has colours of its own.
+pub fn emphasized(message: &str) -> String {
+    if message.contains('\x1b') {
+        return message.to_owned();
+    }
+    let line = |line: &str| {
+        let style = match line.trim_start() {
+            _ if line.starts_with("E  ") || line == "E" => paint::RED,
+            text if text.starts_with("> ") => paint::BOLD,
+            text if text.starts_with("at ") && text.len() < line.len() => paint::DIM,
+            _ => paint::PLAIN,
+        };
+        format!("{style}{line}{style:#}\n")
+    };
+    message.lines().map(line).collect()
 }
 
 /// Words as a shell would take them back.

@@ -106,7 +106,7 @@ pub fn failure_blocks(result: &TestResult, project: bool) -> Vec<Block> {
     let heading = Block::Failure {
         status: outcome.status,
         name: name(result, project),
-        notes: words::notes(result).join(" · "),
+        notes: [words::notes(result), vec![duration::show(result.duration)]].concat().join(" · "),
     };
     let diff = diff::lines(outcome).join("\n");
     let logs =

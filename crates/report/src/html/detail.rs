@@ -28,7 +28,7 @@ pub fn detail(result: &TestResult) -> Html {
         r#"<h3>{}</h3><ul class="tags">{}</ul>{}{}{}{}{}"#,
         words::title(&result.key),
         notes,
-        stream("", &outcome.message),
+        stream("", &words::emphasized(&outcome.message)),
         diff_block(&diff::lines(outcome)),
         stream("stdout", &outcome.stdout),
         stream("stderr", &outcome.stderr),

@@ -9,7 +9,7 @@ use super::{Content, Html, detail, figures};
 use crate::causes::{self, Cause};
 use crate::document::Report;
 use crate::{clean, html, words};
-use muster_model::{Run, RunState, Status};
+use muster_model::{Run, RunState, Status, id};
 use std::io::{self, Write};
 
 const EXPLORER: &str = include_str!("assets/explorer.html");
@@ -25,7 +25,7 @@ pub fn write_file(out: &mut dyn Write, report: Report) -> io::Result<()> {
 /// Holds the details of at most `details` results. The page asks `source` for any others.
 pub fn write_body(out: &mut dyn Write, run: &Run, details: usize, source: Option<&str>) -> io::Result<()> {
     let causes = causes::group(&run.tests);
-    let overview = html!(r#"<div id="overview" data-live>{}{}</div>"#, summary(run), causes_card(&causes));
+    let overview = html!(r#"<div id="overview" data-live>{}{}</div>"#, summary(run), causes_card(run, &causes));
     write!(out, "{overview}{EXPLORER}")?;
     write_rows(out, run, &causes, source)?;
     let told = run.tests.iter().enumerate().filter(|(_, result)| detail::is_worth_showing(result));
@@ -53,14 +53,16 @@ fn summary(run: &Run) -> Html {
     figures::summary(ring, tiles, figures::verdict(&run.end), words::facts(run))
 }
 
-fn causes_card(causes: &[Cause]) -> Option<Html> {
+fn causes_card(run: &Run, causes: &[Cause]) -> Option<Html> {
     let item = |(index, cause): (usize, &Cause)| {
         html!(
-            r##"<li><a href="#cause={}"><b>{}</b><span class="tag">{}</span><code>{}</code></a></li>"##,
+            r##"<li><a href="#cause={}"><b>{}</b><span class="tag">{}</span><code>{}</code><small>{}{}</small></a></li>"##,
             index,
             cause.tests.len(),
             cause.kind.name(),
-            cause.text
+            cause.text,
+            clean::name(id::parts(&run.tests[cause.tests[0]].key.id).last().unwrap_or_default()),
+            (cause.tests.len() > 1).then_some(", …")
         )
     };
     let items: Html = causes.iter().enumerate().take(LISTED_CAUSES).map(item).collect();

@@ -64,13 +64,16 @@ pub fn failure(result: &TestResult, options: &TerminalOptions) -> String {
     let (outcome, painter) = (&result.outcome, options.painter());
     let mut sections = Vec::new();
     if !outcome.message.trim().is_empty() {
-        sections.push(painter.log_lines(outcome.message.trim_start_matches('\n')));
+        sections.push(painter.log_lines(&words::emphasized(outcome.message.trim_start_matches('\n'))));
     }
     sections.push(diff::lines(outcome).iter().map(|line| diff_line(line, painter)).collect());
     if let Some(location) = &outcome.location {
         let mut lines =
             vec![format!("{} {}", painter.paint(DIM, "at"), painter.paint(CYAN, words::place(location)))];
-        lines.extend(frame::lines(&options.root, location, painter));
+        // Some frameworks point at the line themselves.
+        if !clean::log(&outcome.message).lines().any(|line| line.trim_start().starts_with("> ")) {
+            lines.extend(frame::lines(&options.root, location, painter));
+        }
         sections.push(lines);
     }
     sections.extend(streams(outcome, options));

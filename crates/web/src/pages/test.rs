@@ -50,8 +50,8 @@ fn standing(visit: &Visit, summary: &Summary, latest: Option<&Sighting>) -> Show
     let shares = [(Status::Failed, summary.failure_rate()), (Status::Passed, 1.0 - summary.failure_rate())];
     let tiles = [
         figures::tile(Status::Failed, failures, "failed"),
-        figures::tile(Status::Flaky, summary.transitions.into(), "flips"),
-        figures::tile(Status::Flaky, summary.same_code_transitions.into(), "flips on the same code"),
+        figures::tile(Status::Flaky, summary.transitions.into(), "flipped"),
+        figures::tile(Status::Flaky, summary.same_code_transitions.into(), "with no change to the code"),
     ];
     let latest = latest.map(|latest| {
         figures::pill(

@@ -3,6 +3,7 @@
 
 const URGENCY = ["failed", "not_run", "flaky", "passed", "skipped", "xfail"];
 const PAGE = 100;
+const FEW = 10;
 /** A view opens by itself whole up to so many tests; beyond that, only on the way to its first failures. */
 const SMALL = 60;
 const OPEN_BRANCHES = 12;
@@ -134,13 +135,13 @@ function disclosure(key, className, open, head, fill) {
  * @param {Item[]} items
  * @param {(item: Item) => HTMLElement} show
  */
-function paged(items, show) {
+function paged(items, show, first = PAGE) {
   const list = element("div", "list");
   const more = element("button", "more");
   let shown = 0;
   const next = () => {
-    const added = items.slice(shown, (shown += PAGE)).map(show);
-    more.textContent = `Show more (${items.length - shown} left)`;
+    const added = items.slice(shown, (shown += shown ? PAGE : first)).map(show);
+    more.textContent = `Show more (${items.length - shown})`;
     more.remove();
     list.append(...added, ...(shown < items.length ? [more] : []));
     return added[0];
@@ -176,7 +177,7 @@ function detail(test) {
  * @param {string} label
  */
 function leaf(test, label) {
-  const open = budget.total === 1 || (test.status === "failed" && budget.details-- > 0);
+  const open = budget.total === 1 || test.id === view.get("q") || (test.status === "failed" && budget.details-- > 0);
   const head = [mark(test.status), element("span", "label", label || test.project), element("time", "", seconds(test.duration))];
   return disclosure(`${test.project}\t${test.runner}\t${test.id}`, "test", open, head, () => detail(test));
 }
@@ -217,10 +218,15 @@ function level(members, depth) {
     group.rank = Math.min(group.rank, URGENCY.indexOf(test.status));
   }
   const ordered = [...groups.values()].toSorted((a, b) => a.rank - b.rank);
-  return paged(ordered, ({ members: some }) => {
+  // The passes of one branch must not push the failures of the next out of sight.
+  const troubled = ordered.filter(({ rank }) => isTrouble(URGENCY[rank])).length;
+  const first = depth > 0 && troubled > 0 && ordered.length > troubled + FEW ? Math.min(troubled, PAGE) : PAGE;
+  /** @param {{ members: Test[] }} group */
+  const row = ({ members: some }) => {
     const path = pathOf(some[0]);
     return some.length === 1 && path.length <= depth + 1 ? leaf(some[0], path[path.length - 1]) : branch(some, depth);
-  });
+  };
+  return paged(ordered, row, first);
 }
 
 function matching() {
