@@ -1,5 +1,6 @@
 //! `muster merge`.
 
+use super::mutation_report::MutationFiles;
 use super::report::Files;
 use crate::output;
 use crate::shell::Shell;
@@ -7,9 +8,10 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use clap::Args;
 use muster_engine::merge::{self, Merged};
-use muster_model::{Run, exit};
+use muster_model::mutation::MutationReport;
+use muster_model::{Refusal, Run, exit};
+use muster_settings::{Percent, Settings, Table};
 use muster_store::Store;
-use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct Merge {
@@ -18,19 +20,34 @@ pub struct Merge {
     files: Vec<Utf8PathBuf>,
     /// Write the whole to FILE too, in the format that its extension names
     #[arg(long, value_name = "FILE")]
-    report: Vec<PathBuf>,
+    report: Vec<Utf8PathBuf>,
+    /// Exit with 1 if the mutation score of the whole is lower
+    #[arg(long, value_name = "PERCENT")]
+    threshold: Option<Percent>,
 }
 
 impl Merge {
     pub fn execute(self, shell: &Shell) -> Result<u8> {
         match merge::merge(&self.files)? {
             Merged::Run(run) => self.run(shell, run),
-            Merged::Mutation(_) => anyhow::bail!("only the shards of test runs can be stored"),
+            Merged::Mutation(report) => self.mutation(shell, report),
         }
     }
 
+    /// The threshold is the command line's, else that of the settings here, else the shards' own.
+    fn mutation(self, shell: &Shell, mut report: MutationReport) -> Result<u8> {
+        let settings = Settings::load(&shell.root, &shell.global.with, Table::new())?;
+        let threshold = self.threshold.or(settings.document.mutate.threshold.map(|parsed| parsed.0));
+        report.thresholds.required = threshold.map(|percent| percent.0).or(report.thresholds.required);
+        let text = muster_report::mutation::summary(&report, &shell.terminal(false));
+        MutationFiles::new(&self.report)?.present(shell, &report, &text)
+    }
+
     fn run(self, shell: &Shell, mut run: Run) -> Result<u8> {
-        let files = Files::new(self.report)?;
+        if self.threshold.is_some() {
+            return Err(Refusal::usage("--threshold is for the shards of `muster mutate`").into());
+        }
+        let files = Files::new(self.report.into_iter().map(Into::into))?;
         run.facts.command = shell.invocation(Vec::new()).command;
         let store = Store::open(&shell.root)?;
         let mut recorder = store.begin(&run.facts)?;

@@ -7,6 +7,7 @@ mod history;
 mod list;
 mod merge;
 mod mutate;
+mod mutation_report;
 mod report;
 mod run;
 mod selection;

@@ -1,19 +1,16 @@
 //! `muster mutate`.
 
-use crate::output;
+use super::mutation_report::MutationFiles;
 use crate::shell::Shell;
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use clap::Args;
 use muster_engine::Shard;
 use muster_engine::mutate::{MutateOptions, MutationObserver, mutate};
-use muster_model::mutation::{Fate, MutationEvent, MutationReport};
-use muster_model::{Refusal, exit};
-use muster_report::mutation::{Progress, listing, summary, write_json};
-use muster_report::{document, html, words};
+use muster_model::Refusal;
+use muster_model::mutation::MutationEvent;
+use muster_report::mutation::{Progress, listing, summary};
 use muster_settings::{Coverage, Percent, SourcePattern, Table};
-use muster_supervise::signals;
-use std::io::Write;
 
 #[derive(Args)]
 pub struct Mutate {
@@ -69,11 +66,7 @@ impl MutationObserver for Display {
 
 impl Mutate {
     pub fn execute(&self, shell: &Shell) -> Result<u8> {
-        if let Some(file) =
-            self.report.iter().find(|file| !["json", "html"].contains(&extension(file).as_str()))
-        {
-            return Err(Refusal::usage(format!("{file}: a mutation report is a .json or .html file")).into());
-        }
+        let files = MutationFiles::new(&self.report)?;
         let mut command_line = Table::new();
         command_line.extend(self.jobs.map(|jobs| ("jobs".into(), jobs.into())));
         command_line.extend(self.no_doctests.then(|| ("no-doctests".into(), true.into())));
@@ -81,21 +74,7 @@ impl Mutate {
         let report = mutate(&workspace, &self.options(shell)?, &mut Display(Progress::new(&terminal)))?;
 
         let text = if self.list { listing(&report, &terminal) } else { summary(&report, &terminal) };
-        if shell.global.json {
-            output::stdout(|out| write_json(out, &report))?;
-            let _ = std::io::stderr().write_all(
-                text.lines().last().map(|line| format!("{line}\n")).unwrap_or_default().as_bytes(),
-            );
-        } else {
-            output::stdout(|out| out.write_all(text.as_bytes()))?;
-        }
-        for file in &self.report {
-            document::replace(file.as_std_path(), |out| match extension(file).as_str() {
-                "json" => write_json(out, &report),
-                _ => html::mutation::write_file(out, &words::subject(shell.root.as_std_path()), &report),
-            })?;
-        }
-        Ok(exit_code(&report))
+        files.present(shell, &report, &text)
     }
 
     fn options(&self, shell: &Shell) -> Result<MutateOptions> {
@@ -124,24 +103,5 @@ impl Mutate {
             fresh: self.fresh,
             outputs: self.report.iter().filter_map(|file| inside(file.as_str())).collect(),
         })
-    }
-}
-
-fn extension(file: &Utf8Path) -> String {
-    file.extension().unwrap_or_default().to_ascii_lowercase()
-}
-
-fn exit_code(report: &MutationReport) -> u8 {
-    // A score that leaves out mutants which could not be run proves no threshold.
-    let unproven = report.thresholds.required.is_some()
-        && report.score().of(Fate::RuntimeError) > report.score().detected();
-    match signals::received() {
-        Some(signal) => exit::signal(signal),
-        None if report.falls_short() => exit::FAILED,
-        None if unproven => {
-            output::complain("most mutants could not be run, so the score proves nothing");
-            exit::UNABLE
-        }
-        None => exit::PASSED,
     }
 }

@@ -8,4 +8,5 @@ mod config;
 mod go;
 mod history;
 mod python;
+mod reports;
 mod scripts;

@@ -7,7 +7,7 @@ use muster_model::mutation::{Fate, MutationReport, Position};
 use muster_model::{Run, Status, TestResult, id};
 use std::borrow::Cow;
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// How much of a message or log an annotation or a summary quotes. A summary over 1 MiB is dropped whole.
@@ -115,7 +115,9 @@ impl GitHub {
             short.chain(more.map(|more| Block::Facts(vec![("Not shown", more.to_string())]))),
         )?;
         text.push(b'\n');
-        io::Write::write_all(&mut File::options().append(true).create(true).open(path)?, &text)
+        let written =
+            File::options().append(true).create(true).open(path).and_then(|mut file| file.write_all(&text));
+        written.map_err(|cause| io::Error::other(format!("cannot write to GITHUB_STEP_SUMMARY: {cause}")))
     }
 
     fn file(&self, root: &Path, file: &str) -> (&'static str, String) {

@@ -43,11 +43,8 @@ pub fn write_file(out: &mut dyn Write, subject: &str, report: &MutationReport) -
     out.write_all(closing.as_bytes())
 }
 
-/// Rounded down, so that a score short of a threshold never reads as meeting it.
 pub fn percent(score: Score) -> String {
-    score
-        .percent()
-        .map_or("–".to_owned(), |percent| format!("{:.1}%", (percent * 10.0 + 1e-9).floor() / 10.0))
+    crate::mutation::percent(score.percent())
 }
 
 /// How good a score is, in a word and as the status whose colour and symbol suit it.

@@ -25,7 +25,8 @@ pub fn write_file(out: &mut dyn Write, report: Report) -> io::Result<()> {
 /// Holds the details of at most `details` results. The page asks `source` for any others.
 pub fn write_body(out: &mut dyn Write, run: &Run, details: usize, source: Option<&str>) -> io::Result<()> {
     let causes = causes::group(&run.tests);
-    let overview = html!(r#"<div id="overview" data-live>{}{}</div>"#, summary(run), causes_card(run, &causes));
+    let overview =
+        html!(r#"<div id="overview" data-live>{}{}</div>"#, summary(run), causes_card(run, &causes));
     write!(out, "{overview}{EXPLORER}")?;
     write_rows(out, run, &causes, source)?;
     let told = run.tests.iter().enumerate().filter(|(_, result)| detail::is_worth_showing(result));

@@ -145,7 +145,7 @@ impl Terminal {
                 tests: std::mem::take(&mut self.annotated),
             };
             if let Err(cause) = github.summarize(&words::subject(&self.options.root), &run) {
-                self.note(Level::Warning, &format!("cannot write to GITHUB_STEP_SUMMARY: {cause}"));
+                self.note(Level::Warning, &cause.to_string());
             }
         }
     }

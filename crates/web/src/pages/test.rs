@@ -26,7 +26,7 @@ pub fn find(visit: &Visit) -> Shown<(TestKey, Summary)> {
     let mut found = visit.store.summaries(|name, _| is(name, &id))?.into_iter();
     found
         .find(|(key, _)| fits(&key.suite.project, &project) && fits(&key.suite.runner, &runner))
-        .ok_or_else(|| Problem::Missing(format!("No finished run has a test named “{id}”.")))
+        .ok_or_else(|| Problem::Missing(format!("There is no test named “{id}”.")))
 }
 
 pub fn page(visit: &Visit) -> Shown {
