@@ -45,6 +45,7 @@ fn quoted(text: &str) -> String {
             '\n' => quoted.push_str("\\n"),
             '"' | '\\' => quoted.extend(['\\', c]),
             _ if c.is_control() => quoted.push_str(&format!("\\x{:02x}", u32::from(c))),
+            '\u{fffe}' | '\u{ffff}' => quoted.push(char::REPLACEMENT_CHARACTER),
             _ => quoted.push(c),
         }
     }

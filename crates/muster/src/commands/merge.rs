@@ -1,5 +1,6 @@
 //! `muster merge`.
 
+use super::history::stored;
 use super::mutation_report::MutationFiles;
 use super::report::Files;
 use crate::output;
@@ -11,7 +12,6 @@ use muster_engine::merge::{self, Merged};
 use muster_model::mutation::MutationReport;
 use muster_model::{Refusal, Run, exit};
 use muster_settings::{Percent, Settings, Table};
-use muster_store::Store;
 
 #[derive(Args)]
 pub struct Merge {
@@ -49,7 +49,7 @@ impl Merge {
         }
         let files = Files::new(self.report.into_iter().map(Into::into))?;
         run.facts.command = shell.invocation(Vec::new()).command;
-        let store = Store::open(&shell.root)?;
+        let store = stored::create(shell)?;
         let mut recorder = store.begin(&run.facts)?;
         run.facts.run = Some(recorder.number());
         run.tests.iter().try_for_each(|result| recorder.record(result))?;

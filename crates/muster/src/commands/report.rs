@@ -1,5 +1,6 @@
 //! `muster report`, and the `--report` option of other commands.
 
+use super::history::stored;
 use crate::output;
 use crate::shell::Shell;
 use anyhow::Result;
@@ -7,6 +8,7 @@ use clap::Args;
 use muster_model::{Ledger, Refusal, Run, RunEnd, RunFacts, RunRef, RunState, exit};
 use muster_report::document::{self, Format, Split};
 use muster_report::words;
+use muster_settings::Settings;
 use muster_store::Store;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -37,6 +39,15 @@ impl Files {
     pub fn new(paths: impl IntoIterator<Item = PathBuf>) -> Result<Self, Refusal> {
         let file = |path: PathBuf| Format::of(&path).map(|format| (path, format));
         paths.into_iter().map(file).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Adds those of the `report` setting, which lie relative to the root.
+    pub fn and_configured(mut self, shell: &Shell, settings: &Settings) -> Result<Self, Refusal> {
+        let paths = settings.document.test.report.iter().map(|path| shell.root.join(path).into());
+        let configured =
+            Self::new(paths).map_err(|refusal| settings.complain(&["test", "report"], &refusal.message));
+        self.0.extend(configured?.0);
+        Ok(self)
     }
 
     /// Writes all that it can. A file that cannot be written turns a pass into [`exit::UNABLE`].
@@ -94,13 +105,10 @@ impl Report {
 
     fn read(&self, shell: &Shell) -> Result<(String, Run)> {
         let subject = words::subject(shell.root.as_std_path());
-        let missing = || Refusal::usage("there is no such run to report on; `muster run` makes one");
-        let store = Store::open_existing(&shell.root)?.ok_or_else(missing)?;
-        if !self.latest {
-            return Ok((subject, store.run(self.run)?.ok_or_else(missing)?));
-        }
-        let last = store.head(RunRef::LATEST)?.ok_or_else(missing)?.facts;
-        Ok((format!("{subject} · latest results"), latest_results(&store, last)?))
+        let store = stored::open(shell)?;
+        let run = stored::run(store.as_ref(), self.run, if self.latest { Store::head } else { Store::run })?;
+        let Some(store) = store.filter(|_| self.latest) else { return Ok((subject, run)) };
+        Ok((format!("{subject} · latest results"), latest_results(&store, run.facts)?))
     }
 }
 

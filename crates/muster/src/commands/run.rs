@@ -118,8 +118,7 @@ impl Options {
             )
             .into());
         }
-        let configured = settings.report.iter().map(|path| shell.root.join(path).into());
-        let reports = Files::new(configured.chain(self.report.iter().cloned()))?;
+        let reports = Files::new(self.report.clone())?.and_configured(shell, &workspace.settings)?;
         let mut done = 0;
         let run = loop {
             let run =

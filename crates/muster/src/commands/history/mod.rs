@@ -20,7 +20,7 @@ mod runs;
 mod shard;
 mod slowest;
 mod stats;
-mod stored;
+pub mod stored;
 mod stress;
 mod summarize;
 mod upgrade;

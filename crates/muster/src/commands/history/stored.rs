@@ -151,6 +151,5 @@ pub fn counts(end: &RunEnd, painter: Painter) -> String {
 
 /// Seconds since 1970 as local time.
 pub fn moment(seconds: f64) -> String {
-    let moment = jiff::Timestamp::from_second(seconds as i64).unwrap_or_default();
-    moment.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    words::moment(seconds, "%Y-%m-%d %H:%M:%S")
 }

@@ -24,7 +24,9 @@ fn a_run_writes_its_reports_even_when_it_fails() {
 fn mistakes_are_refused_before_anything_runs() {
     let shop = scripts();
     shop.muster(&["run", "--report", "r.doc"]).code(2).says("r.doc").says(".docx");
-    shop.muster(&["report", "-o", "r.html"]).code(2).says("no such run");
+    shop.muster(&["report", "-o", "r.html"]).code(2).says("no run is stored");
+    shop.write("muster.toml", "[test]\nreport = 'r.doc'\n");
+    shop.muster(&["run"]).code(2).says("muster.toml:2");
     assert!(!shop.path(".muster").exists() && !shop.path("r.html").exists());
 }
 
