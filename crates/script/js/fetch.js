@@ -1,20 +1,31 @@
-import { Headers } from "./headers.js";
 import { host } from "./host.js";
 import { traced } from "./operations.js";
-import { parseJson, payload, send, textOf } from "./request.js";
+import { headerPairs, parseJson, payload, send, textOf } from "./request.js";
 
 const CONTENT = Symbol();
 
 /** A body is read in full when it arrives, and can be read any number of times. */
 class Message {
   #content;
+  #makeHeaders;
+  /** @type {import("./headers.js").Headers | undefined} */
+  #headers;
 
-  /** @param {unknown} body @param {unknown} headers */
+  /** @param {unknown} body @param {unknown} headers A function gives them only when they are first read. */
   constructor(body, headers) {
     const held = payload(body);
     this.#content = held?.content;
-    this.headers = new Headers(headers);
+    if (typeof headers === "function") {
+      this.#makeHeaders = headers;
+      return;
+    }
+    this.#headers = new (host.load("headers").Headers)(headers);
     if (held?.type && !this.headers.has("content-type")) this.headers.set("content-type", held.type);
+  }
+
+  /** @returns {import("./headers.js").Headers} */
+  get headers() {
+    return (this.#headers ??= this.#makeHeaders?.());
   }
 
   get [CONTENT]() {
@@ -92,10 +103,12 @@ export class Response extends Message {
 /** @param {unknown} input @param {any} [init] */
 export function fetch(input, init = {}) {
   return traced(async () => {
-    const request = new Request(input, init);
-    const { method, url, headers, redirect, signal, credentials, [CONTENT]: content } = request;
+    const all = input instanceof Request ? new Request(input, init) : init;
+    const [url, body] = input instanceof Request ? [all.url, all[CONTENT]] : [input, init.body];
+    const { method = "GET", redirect, signal, credentials } = all;
     const options = { redirect, signal, cookies: credentials !== "omit", tls: init.tls, timeout: init.timeout };
-    const { value, bytes } = await send(method, url, [...headers], content === undefined ? content : { content }, options);
-    return new Response(bytes, value);
+    const { value, bytes } = await send(method.toUpperCase(), url, headerPairs(all.headers), payload(body), options);
+    const headers = () => host.load("headers").received(value[5]);
+    return new Response(bytes, { status: value[0], statusText: value[1], url: value[2], redirected: value[3], headers });
   });
 }

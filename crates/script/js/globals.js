@@ -36,5 +36,8 @@ provide("env", () => host.setting("env"));
 provide("args", () => host.setting("args"));
 for (const name of host.setting("bridges")) provide(name, () => host.load("bridge").connect(name));
 
+// QuickJS keeps its generator's state on the heap, where each script would find it the same.
+Math.random = host.chance;
+
 // The frames of built-ins count towards the limit, though they are not shown.
 Object.assign(Error, { stackTraceLimit: 30 });

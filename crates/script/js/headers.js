@@ -30,3 +30,10 @@ export class Headers extends Entries {
     return names.flatMap((name) => values(name).map((value) => /** @type {[string, any]} */ ([name, value]))).values();
   }
 }
+
+/** The headers of a `Head`. @param {string} text */
+export function received(text) {
+  const [headers, lines] = [new Headers(), text.split("\n")];
+  for (let at = 1; at < lines.length; at += 2) headers[LIST].push([lines[at - 1], lines[at]]);
+  return headers;
+}

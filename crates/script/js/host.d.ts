@@ -9,22 +9,22 @@ export interface Fault {
   code: string | null;
 }
 
-export interface Head {
-  status: number;
-  statusText: string;
-  url: string;
-  redirected: boolean;
-  headers: Pairs;
-}
+/** `headers` has each name and each value on a line of its own. */
+export type Head = [
+  status: number,
+  statusText: string,
+  url: string,
+  redirected: boolean,
+  type: string | null,
+  headers: string,
+];
 
 export const host: {
   /** The exports of a built-in module, which is compiled only now. */
   load(name: string): any;
   setting(name: "config" | "env" | "args" | "bridges"): any;
   write(stderr: boolean, text: string): void;
-  /** Names the function that hears of each operation and timer that settles. */
-  listen(listener: (id: number, fault: Fault | undefined, value: any, bytes: Uint8Array) => void): void;
-  /** Begins an `Operation` of `src/operation.rs`, and gives its id. */
+  /** Begins an `Operation` of `src/operation.rs`, and gives the id with which `settle` is called at its end. */
   start(operation: object, input: Bytes | undefined, timeout: number | undefined): number;
   timer(delay: number, background: boolean): number;
   cancel(id: number): void;
@@ -35,6 +35,8 @@ export const host: {
   encode(text: Bytes): Uint8Array;
   decode(bytes: Uint8Array, fatal: boolean): string;
   base64(data: Bytes): string;
+  /** From 0 to below 1. */
+  chance(): number;
   random(count: number): Uint8Array;
   /** An HMAC when there is a key. */
   hash(algorithm: string, data: Bytes, key: Bytes | undefined): Uint8Array;

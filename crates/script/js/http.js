@@ -1,12 +1,16 @@
 import { host } from "./host.js";
 import { checkOptions, traced } from "./operations.js";
-import { pairsOf, parseJson, payload, send, textOf } from "./request.js";
+import { headerPairs, pairsOf, parseJson, payload, send, textOf } from "./request.js";
 
 const OPTIONS = "body headers query bearer basic baseUrl redirect cookies tls timeout signal".split(" ");
 
+/** @param {string | null} type */
+const isJson = (type) => type === "application/json" || /^[^;]*json\s*(;|$)/i.test(type ?? "");
+
 /** A response that has been read in full, so nothing more needs awaiting. */
 class Reply {
-  #pairs;
+  #type;
+  #lines;
   #bytes;
   /** @type {unknown} */
   #headers;
@@ -15,27 +19,23 @@ class Reply {
 
   /** @param {import("./host.js").Head} head @param {Uint8Array} bytes */
   constructor(head, bytes) {
-    this.status = head.status;
-    this.statusText = head.statusText;
-    this.ok = head.status >= 200 && head.status < 300;
-    this.url = head.url;
-    this.redirected = head.redirected;
-    this.#pairs = head.headers;
+    this.status = head[0];
+    this.statusText = head[1];
+    this.ok = head[0] >= 200 && head[0] < 300;
+    this.url = head[2];
+    this.redirected = head[3];
+    this.#type = head[4];
+    this.#lines = head[5];
     this.#bytes = bytes;
   }
 
-  get #type() {
-    return this.#pairs.find(([name]) => name === "content-type")?.[1];
-  }
-
   get headers() {
-    return (this.#headers ??= new (host.load("headers").Headers)(this.#pairs));
+    return (this.#headers ??= host.load("headers").received(this.#lines));
   }
 
   /** Parsed where the response says that it is JSON, and otherwise its text. */
   get body() {
-    const isJson = this.#bytes.length > 0 && this.#type?.split(";")[0].trimEnd().toLowerCase().endsWith("json");
-    return (this.#body ??= isJson ? this.json() : this.text());
+    return (this.#body ??= this.#bytes.length > 0 && isJson(this.#type) ? this.json() : this.text());
   }
 
   text() {
@@ -58,8 +58,7 @@ class Reply {
 /** The headers that the options ask for. @param {any} options */
 function headersOf(options) {
   const { headers, bearer, basic } = options;
-  const pairs = pairsOf(headers);
-  for (const pair of pairs) pair[0] = pair[0].toLowerCase();
+  const pairs = headerPairs(headers);
   if ("bearer" in options) {
     if (typeof bearer !== "string") throw new TypeError(`the bearer token is ${bearer}, not a string`);
     pairs.push(["authorization", `Bearer ${bearer}`]);
@@ -72,7 +71,8 @@ function headersOf(options) {
 }
 
 /** Lays options over others. The result's `headers` holds the credentials. @param {any} base @param {any} options */
-function merge(base, options = {}) {
+function merge(base, options) {
+  if (options === undefined) return base;
   checkOptions(options, OPTIONS);
   const headers = headersOf(options);
   const inherited = base.headers.filter((/** @type {string[]} */ [name]) => !headers.some(([own]) => own === name));

@@ -6,11 +6,15 @@ import { host } from "./host.js";
 /** @type {Map<number, Waiter>} */
 const waiters = new Map();
 
-host.listen((id, fault, value, bytes) => {
+/**
+ * The host calls this when an operation or a timer has come to its end.
+ * @param {number} id @param {import("./host.js").Fault | undefined} fault @param {unknown} value @param {Uint8Array} bytes
+ */
+export function settle(id, fault, value, bytes) {
   const waiter = waiters.get(id);
   waiters.delete(id);
   waiter?.(fault, value, bytes);
-});
+}
 
 /** @param {number} id @param {Waiter} waiter */
 export function when(id, waiter) {

@@ -20,6 +20,7 @@ export function bytesOf(value) {
 export function payload(body) {
   if (body === undefined || body === null) return undefined;
   if (typeof body === "string") return { content: body, type: "text/plain;charset=UTF-8" };
+  if (body instanceof Uint8Array) return { content: body };
   if (body[PAYLOAD]) return body[PAYLOAD]();
   const content = bytesOf(body);
   return content ? { content } : { content: JSON.stringify(body), type: "application/json" };
@@ -35,8 +36,16 @@ export function pairsOf(source) {
   if (!source) return pairs;
   if (typeof source !== "object") throw new TypeError(`expected an object of names and values, got ${source}`);
   for (const [name, values] of source[Symbol.iterator] ? source : Object.entries(source)) {
-    for (const value of [values].flat()) if (value !== undefined) pairs.push([String(name), String(value)]);
+    if (Array.isArray(values)) for (const value of values) pairs.push([String(name), String(value)]);
+    else if (values !== undefined) pairs.push([String(name), String(values)]);
   }
+  return pairs;
+}
+
+/** Headers as `send` takes them. @param {unknown} source */
+export function headerPairs(source) {
+  const pairs = pairsOf(source);
+  for (const pair of pairs) pair[0] = pair[0].toLowerCase();
   return pairs;
 }
 
@@ -64,15 +73,17 @@ export function parseJson(text) {
  * @returns {Promise<{value: import("./host.js").Head, bytes: Uint8Array}>}
  */
 export function send(method, url, headers, body, options) {
-  if (body?.type && !headers.some(([name]) => name === "content-type")) headers.push(["content-type", body.type]);
+  if (body?.type && !headers.some(([name]) => name === "content-type")) {
+    headers = [...headers, ["content-type", body.type]];
+  }
   const { redirect, tls, timeout, signal } = options;
   const request = {
     method,
     url: String(url),
     base: options.baseUrl ?? Reflect.get(globalThis, "config")["base-url"],
-    query: pairsOf(options.query),
+    query: options.query?.length ? options.query : undefined,
     cookies: options.cookies ?? true,
-    headers,
+    headers: headers.length > 0 ? headers : undefined,
     redirect,
     tls,
   };

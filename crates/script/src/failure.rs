@@ -75,7 +75,7 @@ pub fn ended<'js>(ctx: &Ctx<'js>, host: &Host, ending: Ending<'js>) -> Outcome {
 fn located(host: &Host, kind: Kind, mut text: String, thrown: &Value) -> Outcome {
     let stack = thrown.as_object().and_then(|error| error.get::<_, Option<String>>("stack").ok()?);
     let mut frames: Vec<_> = stack.iter().flat_map(|stack| stack.lines()).filter_map(frame).collect();
-    frames.retain_mut(|(_, place)| host.sources.locate(place));
+    frames.retain_mut(|(_, place)| host.sources.borrow().locate(place));
     frames.dedup();
     for (function, Location { file, line, column }) in &frames {
         let place = format!("{file}:{line}:{}", column.unwrap_or(1));

@@ -1,6 +1,7 @@
 //! The native functions under the built-ins. `js/host.d.ts` is their manual.
 
 use crate::interpreter::{Shared, Stream};
+use crate::memory::Heap;
 use crate::operation::{Agenda, Operation};
 use crate::values::{Binary, Data, Text, throw};
 use crate::{http, modules, sql};
@@ -12,51 +13,59 @@ use ring::{digest, hmac};
 use rquickjs::module::{Declarations, Exports, ModuleDef};
 use rquickjs::{Ctx, Function, JsLifetime, Object, Persistent, Result, Value};
 use serde_json::{Value as Json, json};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use url::{Url, form_urlencoded, quirks};
 
 pub type Kept = Persistent<Value<'static>>;
 
-/// What lasts as long as one script.
+/// All that the native functions work on.
 pub struct Host {
-    pub shared: Rc<Shared>,
+    pub shared: Shared,
+    pub heap: Heap,
+    /// By name, the exports of the built-in modules that are loaded. Being on the heap, it is restored too.
+    pub builtins: OnceCell<Persistent<Object<'static>>>,
+
+    // The rest is the running script's.
+    pub deadline: Cell<Option<Instant>>,
     pub agenda: RefCell<Agenda>,
     pub session: RefCell<http::Session>,
     pub databases: RefCell<HashMap<u32, sql::Connection>>,
-    pub sources: modules::Sources,
-    /// The JavaScript function that is told when an operation has settled.
-    pub listener: RefCell<Option<Kept>>,
+    pub sources: RefCell<modules::Sources>,
     /// Rejected promises that have no handler yet, each with its reason.
     pub rejections: RefCell<Vec<(Kept, Kept)>>,
-    pub out_of_memory: Rc<Cell<bool>>,
 }
 
 impl Host {
-    pub fn new(shared: Rc<Shared>) -> Self {
+    pub fn new(shared: Shared) -> Self {
         Self {
+            heap: Heap::new(shared.options.memory),
             shared,
+            builtins: OnceCell::new(),
+            deadline: Cell::default(),
             agenda: RefCell::default(),
             session: RefCell::default(),
             databases: RefCell::default(),
-            sources: modules::Sources::default(),
-            listener: RefCell::default(),
+            sources: RefCell::default(),
             rejections: RefCell::default(),
-            out_of_memory: Rc::default(),
         }
     }
 
     pub fn must_stop(&self) -> bool {
-        self.out_of_memory.get() || self.shared.alarm.signal().is_some()
+        self.heap.is_exhausted()
+            || self.shared.alarm.signal().is_some()
+            || self.deadline.get().is_some_and(|deadline| Instant::now() >= deadline)
     }
 
-    /// Lets go of all that points into the runtime or back at the host. The runtime must outlive this.
-    pub fn close(&self) {
+    /// Lets go of all that is the script's. This must come before the heap is restored.
+    pub fn reset(&self) {
+        self.deadline.take();
         self.agenda.take();
+        self.session.take();
         self.databases.take();
-        self.listener.take();
+        self.sources.take();
         self.rejections.take();
     }
 }
@@ -75,6 +84,7 @@ pub fn of(ctx: &Ctx) -> Rc<Host> {
 
 pub struct Module;
 
+/// It is evaluated before the heap's first image. A native function made later would leak with each restore.
 impl ModuleDef for Module {
     fn declare(declarations: &Declarations) -> Result<()> {
         declarations.declare("host").map(drop)
@@ -85,8 +95,8 @@ impl ModuleDef for Module {
         macro_rules! provide {
             ($($name:ident)*) => { $(host.set(stringify!($name), Function::new(ctx.clone(), $name)?)?;)* };
         }
-        provide!(load setting write listen start timer cancel cookies forget read);
-        provide!(encode decode base64 random hash diff url pairs query);
+        provide!(load setting write start timer cancel cookies forget read);
+        provide!(encode decode base64 chance random hash diff url pairs query);
         exports.export("host", host).map(drop)
     }
 }
@@ -111,10 +121,6 @@ fn setting(ctx: Ctx, name: String) -> Data<Json> {
 
 fn write(ctx: Ctx, stderr: bool, text: Text) {
     of(&ctx).shared.write(if stderr { Stream::Stderr } else { Stream::Stdout }, text.0.as_bytes());
-}
-
-fn listen<'js>(ctx: Ctx<'js>, listener: Value<'js>) {
-    of(&ctx).listener.replace(Some(Persistent::save(&ctx, listener)));
 }
 
 /// Longer than any run, and short enough to add to an `Instant`.
@@ -143,8 +149,8 @@ fn cancel(ctx: Ctx, id: u32) {
     of(&ctx).agenda.borrow_mut().remove(id);
 }
 
-fn cookies(ctx: Ctx) -> Data<BTreeMap<String, String>> {
-    Data(of(&ctx).session.borrow().jar.values())
+fn cookies(ctx: Ctx) -> Data<Json> {
+    Data(json!(of(&ctx).session.borrow().jar.values()))
 }
 
 fn forget(ctx: Ctx) {
@@ -177,6 +183,10 @@ fn decode(ctx: Ctx, bytes: Binary, fatal: bool) -> Result<String> {
 
 fn base64(bytes: Binary) -> String {
     BASE64_STANDARD.encode(bytes.0)
+}
+
+fn chance() -> f64 {
+    fastrand::f64()
 }
 
 fn random(ctx: Ctx, count: u32) -> Result<Binary> {
@@ -241,8 +251,8 @@ fn url(text: Text, base: Option<Text>, part: Option<String>, value: Option<Text>
     })))
 }
 
-fn pairs(query: Text) -> Data<Vec<(String, String)>> {
-    Data(form_urlencoded::parse(query.0.as_bytes()).into_owned().collect())
+fn pairs(query: Text) -> Data<Json> {
+    Data(form_urlencoded::parse(query.0.as_bytes()).map(|pair| json!(pair)).collect())
 }
 
 fn query(pairs: Data<Vec<(String, String)>>) -> String {

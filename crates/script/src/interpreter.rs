@@ -1,4 +1,4 @@
-//! One script after another, each from a new runtime to its outcome.
+//! One script after another, each from an untouched runtime to its outcome.
 
 use crate::alarm::Alarm;
 use crate::failure::{self, Halt};
@@ -10,7 +10,7 @@ use crate::{Options, bridge, http, modules, tls};
 use camino::Utf8Path;
 use muster_model::{Kind, Outcome, Status};
 use rquickjs::promise::PromiseState;
-use rquickjs::{Context, Ctx, Function, Module, Object, Persistent, Runtime, Undefined, Value};
+use rquickjs::{Context, Ctx, Function, Module, Object, Persistent, Runtime, Undefined, Value, qjs};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
@@ -19,6 +19,9 @@ use std::time::{Duration, Instant};
 
 /// Half of what a main thread has, which leaves room for native code called at full depth.
 const STACK: usize = 4 << 20;
+
+/// Most scripts end before their heap is this large, and so never pay for a search for cycles.
+const FIRST_COLLECTION: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
@@ -47,10 +50,13 @@ impl Shared {
 }
 
 pub struct Interpreter {
-    shared: Rc<Shared>,
+    host: Rc<Host>,
+    /// Never dropped: QuickJS cannot take apart a runtime that was cut off midway.
+    context: ManuallyDrop<Context>,
     /// Never dropped: that would wait for name look-ups that a script has given up on.
     reactor: ManuallyDrop<tokio::runtime::Runtime>,
-    spent: bool,
+    /// How many built-in modules the heap's image holds.
+    imaged: usize,
 }
 
 impl Interpreter {
@@ -67,69 +73,76 @@ impl Interpreter {
             bytecode: RefCell::default(),
             output: RefCell::new(Box::new(output)),
         };
-        Ok(Self { shared: Rc::new(shared), reactor: ManuallyDrop::new(reactor), spent: false })
+        let host = Rc::new(Host::new(shared));
+        let context = ManuallyDrop::new(new_context(&host)?);
+        host.heap.save();
+        Ok(Self { imaged: modules::compiled(&host).len(), host, context, reactor: ManuallyDrop::new(reactor) })
     }
 
     /// Runs the script at `path`, which is absolute or relative to the workspace root.
     pub fn run(&mut self, path: &Utf8Path, limit: Option<Duration>) -> Outcome {
-        let host = Rc::new(Host::new(self.shared.clone()));
-        let limit = limit.unwrap_or(FOREVER).min(FOREVER);
+        self.renew();
+        let (host, limit) = (&*self.host, limit.unwrap_or(FOREVER).min(FOREVER));
         let deadline = Instant::now() + limit;
-        let context = match new_context(&host, deadline) {
-            Ok(context) => context,
-            Err(error) => return Outcome::failed(Kind::Error, format!("cannot start the script: {error}")),
-        };
-        let mut outcome = context.with(|ctx| {
-            let run = Run { ctx: &ctx, host: &host, reactor: &self.reactor, deadline };
+        host.deadline.set(Some(deadline));
+        let mut outcome = self.context.with(|ctx| {
+            let run = Run { ctx: &ctx, host, reactor: &self.reactor, deadline };
             let ending = run.script(path).err();
             // A limit counts even where the script caught its error, or ended before the next check.
-            let halt = if host.out_of_memory.get() {
+            let halt = if host.heap.is_exhausted() {
                 Some(Halt::Memory)
             } else if self.signal().is_some() {
                 Some(Halt::Signal)
             } else {
                 (Instant::now() >= deadline).then_some(Halt::Time(limit))
             };
-            self.spent |= halt.is_some();
-            let outcome = match (halt, ending) {
-                (Some(halt), ending) => failure::halted(&host, halt, ending),
-                (None, Some(ending)) => failure::ended(&ctx, &host, ending),
+            match (halt, ending) {
+                (Some(halt), ending) => failure::halted(host, halt, ending),
+                (None, Some(ending)) => failure::ended(&ctx, host, ending),
                 (None, None) => Outcome::of(Status::Passed),
-            };
-            host.close();
-            outcome
+            }
         });
         if outcome.is_failure() {
             outcome.message += &host.session.borrow().transcript.to_string();
         }
-        outcome.message = muster_model::cap(outcome.message);
-        outcome.exit_code = Some(outcome.is_failure().into());
-        if self.spent {
-            // QuickJS aborts when it frees a runtime that leaked, as one cut off midway may have.
-            std::mem::forget(context);
-        }
-        outcome
+        host.reset();
+        Outcome { exit_code: Some(outcome.is_failure().into()), message: muster_model::cap(outcome.message), ..outcome }
     }
 
-    /// Whether a script hit a limit, so that this process holds memory that only its exit frees.
-    pub fn is_spent(&self) -> bool {
-        self.spent
+    /// Undoes all that the last script did. The built-ins that it loaded join the image, in the state in
+    /// which they load, since the next scripts will want them too.
+    fn renew(&mut self) {
+        let heap = &self.host.heap;
+        // SAFETY: no `Ctx` is alive here, and after `Host::reset` the only value that Rust holds is the
+        // table of built-ins, which is older than the first image.
+        unsafe { heap.restore() };
+        if self.host.shared.bytecode.borrow().len() == self.imaged {
+            return;
+        }
+        let names = modules::compiled(&self.host);
+        self.imaged = names.len();
+        if self.context.with(|ctx| names.iter().all(|name| modules::builtin_exports(&ctx, name).is_ok())) {
+            heap.save();
+        } else {
+            self.host.reset();
+            // SAFETY: as above.
+            unsafe { heap.restore() };
+        }
     }
 
     /// The signal that has asked this process to stop.
     pub fn signal(&self) -> Option<i32> {
-        self.shared.alarm.signal()
+        self.host.shared.alarm.signal()
     }
 
     /// Closes idle connections, which would block a server that serves one client at a time.
     pub fn rest(&self) {
-        self.shared.connections.clear();
+        self.host.shared.connections.clear();
     }
 
     /// Waits until `url` gives an answer other than a server error, or says why it has not.
     pub fn probe(&self, url: &str, limit: Duration) -> Result<(), String> {
-        let host = Rc::new(Host::new(self.shared.clone()));
-        let answer = self.reactor.block_on(http::probe(host, url, limit));
+        let answer = self.reactor.block_on(http::probe(&self.host, url, limit));
         self.rest();
         answer
     }
@@ -138,18 +151,19 @@ impl Interpreter {
 impl Drop for Interpreter {
     fn drop(&mut self) {
         // Dropping a bridge kills it, and after a signal there is no time for more.
-        for bridge in self.shared.bridges.take().into_values().filter(|_| self.signal().is_none()) {
+        for bridge in self.host.shared.bridges.take().into_values().filter(|_| self.signal().is_none()) {
             self.reactor.block_on(bridge.close());
         }
     }
 }
 
-fn new_context(host: &Rc<Host>, deadline: Instant) -> rquickjs::Result<Context> {
-    let runtime = Runtime::new_with_alloc(Heap::new(host.shared.options.memory, host.out_of_memory.clone()))?;
+fn new_context(host: &Rc<Host>) -> rquickjs::Result<Context> {
+    let runtime = Runtime::new_with_alloc(host.heap.clone())?;
     runtime.set_max_stack_size(STACK);
+    runtime.set_gc_threshold(FIRST_COLLECTION.min(host.shared.options.memory / 2));
     runtime.set_loader(modules::Resolver, modules::Loader);
     let watched = host.clone();
-    runtime.set_interrupt_handler(Some(Box::new(move || watched.must_stop() || Instant::now() >= deadline)));
+    runtime.set_interrupt_handler(Some(Box::new(move || watched.must_stop())));
     runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, handled| {
         let (host, promise) = (host::of(&ctx), Persistent::save(&ctx, promise));
         let mut rejections = host.rejections.borrow_mut();
@@ -161,7 +175,9 @@ fn new_context(host: &Rc<Host>, deadline: Instant) -> rquickjs::Result<Context> 
     })));
     let context = Context::full(&runtime)?;
     context.with(|ctx| {
-        ctx.store_userdata(host::Handle(host.clone())).map(drop).map_err(|_| rquickjs::Error::Unknown)
+        ctx.store_userdata(host::Handle(host.clone())).map_err(|_| rquickjs::Error::Unknown)?;
+        _ = host.builtins.set(Persistent::save(&ctx, Object::new(ctx.clone())?));
+        modules::builtin_exports(&ctx, "globals").map(drop)
     })?;
     Ok(context)
 }
@@ -186,7 +202,6 @@ struct Run<'a, 'js> {
 
 impl<'js> Run<'_, 'js> {
     fn script(&self, path: &Utf8Path) -> Result<(), Ending<'js>> {
-        self.check(modules::builtin_exports(self.ctx, "globals"))?;
         for prelude in &self.host.shared.options.prelude {
             for export in self.import(prelude)?.props::<String, Value>() {
                 let (name, value) = self.check(export)?;
@@ -228,10 +243,16 @@ impl<'js> Run<'_, 'js> {
         }
     }
 
+    /// `Ctx::drain_jobs` would keep what a job throws beyond the script's end, and free it after a restore.
     fn drain(&self) -> Result<(), Ending<'js>> {
-        match self.ctx.drain_jobs() {
-            Ok(()) => Ok(()),
-            Err(error) => Err(Ending::Thrown(self.check(error.into_value(self.ctx))?)),
+        loop {
+            let mut context = self.ctx.as_raw().as_ptr();
+            // SAFETY: the context is alive, and it is its runtime's only one.
+            match unsafe { qjs::JS_ExecutePendingJob(qjs::JS_GetRuntime(context), &mut context) } {
+                0 => return Ok(()),
+                1 => {}
+                _ => return Err(Ending::Thrown(self.ctx.catch())),
+            }
         }
     }
 
@@ -250,13 +271,11 @@ impl<'js> Run<'_, 'js> {
         };
         let (id, settlement) =
             settled.ok_or_else(|| Ending::Waiting(self.host.agenda.borrow().oldest().to_owned()))?;
-        let listener =
-            self.host.listener.borrow().clone().expect("operations.js listens before it starts any");
-        let listener: Function =
-            self.check(listener.restore(self.ctx).and_then(|listener| listener.get()))?;
+        let operations = modules::builtin_exports(self.ctx, "operations");
+        let listener: Function = self.check(operations.and_then(|exports| exports.get("settle")))?;
         self.check(match settlement {
             Ok(Answer { value, bytes }) => listener.call((id, Undefined, Data(value), bytes.map(Binary))),
-            Err(fault) => listener.call((id, Data(fault))),
+            Err(fault) => listener.call((id, Data(serde_json::json!(fault)))),
         })
     }
 

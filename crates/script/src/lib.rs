@@ -1,6 +1,6 @@
 //! Runs scripts on QuickJS, with the built-in functions that they test an application through.
 //!
-//! Each script gets a runtime of its own, and nothing that one script did is visible to the next.
+//! Each script gets an untouched runtime, so nothing that one script did is visible to the next.
 //! A script passes only when its modules have been evaluated, nothing is left to wait for, and no
 //! rejection went unhandled. This crate never waits without a way to give up.
 

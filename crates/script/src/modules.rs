@@ -2,7 +2,7 @@
 //!
 //! A user's module is named by its path from the workspace root, so that stacks read as ids do.
 
-use crate::host;
+use crate::host::{self, Host};
 use crate::values::throw;
 use anyhow::{Context, anyhow};
 use camino::Utf8Path;
@@ -11,21 +11,16 @@ use muster_syntax::javascript::{self, Format, SourceError, Transpiled};
 use rquickjs::loader::{self, ImportAttributes};
 use rquickjs::module::WriteOptions;
 use rquickjs::{Ctx, Exception, Module, Object, Result};
-use std::cell::RefCell;
 use std::collections::HashMap;
 
 const BUILT_IN: &str = "muster:";
 
-/// After [`BUILT_IN`], names a module that only hands on another's exports. Evaluating one is the way to
-/// get at those, whether or not that other has been loaded before.
-const EXPORTS_OF: &str = "exports/";
-
-fn builtin_source(name: &str) -> Option<String> {
+fn builtin_source(name: &str) -> Option<&'static str> {
     macro_rules! files {
         ($($file:ident)*) => {
             match name {
-                $(stringify!($file) => include_str!(concat!("../js/", stringify!($file), ".js")).to_owned(),)*
-                _ => format!("export * from '{BUILT_IN}{}'", name.strip_prefix(EXPORTS_OF)?),
+                $(stringify!($file) => include_str!(concat!("../js/", stringify!($file), ".js")),)*
+                _ => return None,
             }
         };
     }
@@ -35,7 +30,7 @@ fn builtin_source(name: &str) -> Option<String> {
     ))
 }
 
-/// A built-in module is compiled once in a process; later scripts read its bytecode.
+/// A built-in module is compiled once in a process; after that its bytecode is read.
 fn builtin<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Module<'js>> {
     let full_name = format!("{BUILT_IN}{name}");
     if name == "host" {
@@ -55,21 +50,33 @@ fn builtin<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Module<'js>> {
     Ok(module)
 }
 
+/// The names of the built-in modules that any script has needed so far.
+pub fn compiled(host: &Host) -> Vec<String> {
+    host.shared.bytecode.borrow().keys().cloned().collect()
+}
+
 pub fn builtin_exports<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Object<'js>> {
-    let (module, evaluation) = builtin(ctx, &format!("{EXPORTS_OF}{name}"))?.eval()?;
+    let table = host::of(ctx).builtins.get().expect("the table comes with the runtime").clone().restore(ctx)?;
+    if let Some(exports) = table.get(name)? {
+        return Ok(exports);
+    }
+    // Only an import finds the module where another has loaded it before.
+    let source = format!("export * from '{BUILT_IN}{name}'");
+    let (module, evaluation) = Module::declare(ctx.clone(), format!("{BUILT_IN}exports/{name}"), source)?.eval()?;
     evaluation.result::<()>().transpose()?;
-    module.namespace()
+    let exports = module.namespace()?;
+    table.set(name, exports.clone())?;
+    Ok(exports)
 }
 
 /// The user's modules that one script has loaded, with the source maps of those that were transpiled.
 #[derive(Default)]
-pub struct Sources(RefCell<HashMap<String, Option<Transpiled>>>);
+pub struct Sources(HashMap<String, Option<Transpiled>>);
 
 impl Sources {
     /// Moves a place in running code to its place in the source, and says whether it is in a user's file.
     pub fn locate(&self, place: &mut Location) -> bool {
-        let sources = self.0.borrow();
-        let Some(source) = sources.get(&place.file) else { return false };
+        let Some(source) = self.0.get(&place.file) else { return false };
         if let Some((line, column)) = source.as_ref().and_then(|map| map.origin(place.line, place.column?)) {
             (place.line, place.column) = (line, Some(column));
         }
@@ -135,7 +142,7 @@ impl loader::Loader for Loader {
         let source = source.map_err(|error| throw(ctx, &error))?;
         let source = source.trim_start_matches('\u{feff}');
         // Before transpiling, so that a syntax error has its place too.
-        host.sources.0.borrow_mut().insert(name.to_owned(), None);
+        host.sources.borrow_mut().0.insert(name.to_owned(), None);
         let code = if path.extension() == Some("json") {
             serde_json::from_str::<serde::de::IgnoredAny>(source)
                 .map_err(|error| Exception::throw_syntax(ctx, &format!("{name}: {error}")))?;
@@ -145,7 +152,7 @@ impl loader::Loader for Loader {
                 javascript::transpile(Utf8Path::new(name), source, &javascript::Options::default());
             let mut transpiled = transpiled.or_else(|error| Err(syntax_error(ctx, &error)?))?;
             let code = std::mem::take(&mut transpiled.code);
-            host.sources.0.borrow_mut().insert(name.to_owned(), Some(transpiled));
+            host.sources.borrow_mut().0.insert(name.to_owned(), Some(transpiled));
             code
         } else {
             source.to_owned()

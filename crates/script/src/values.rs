@@ -2,7 +2,6 @@
 
 use bytes::Bytes;
 use rquickjs::{Ctx, Exception, FromJs, IntoJs, Result, Type, TypedArray, Value};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
@@ -54,10 +53,17 @@ impl<'js, T: DeserializeOwned> FromJs<'js> for Data<T> {
     }
 }
 
-impl<'js, T: Serialize> IntoJs<'js> for Data<T> {
+impl<'js> IntoJs<'js> for Data<Json> {
     fn into_js(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
-        let text = serde_json::to_vec(&self.0).map_err(|error| throw(ctx, &error.into()))?;
-        ctx.json_parse(text)
+        match self.0 {
+            Json::Null => Ok(Value::new_null(ctx.clone())),
+            Json::Bool(truth) => truth.into_js(ctx),
+            Json::Number(number) => number.as_f64().into_js(ctx),
+            Json::String(text) => text.into_js(ctx),
+            Json::Array(items) => items.into_iter().map(Data).collect::<Vec<_>>().into_js(ctx),
+            // Setting the fields one by one would give `__proto__` its special meaning.
+            object => ctx.json_parse(object.to_string()),
+        }
     }
 }
 

@@ -60,7 +60,7 @@ fn work(url: Option<String>) -> Result<u8> {
         if let Some(signal) = worker.interpreter.signal() {
             return Ok(exit::signal(signal));
         }
-        worker.say(&Message::Done { retire: worker.interpreter.is_spent() })?;
+        worker.say(&Message::Done { retire: false })?;
         worker.flush()?;
         if request == Request::Stop {
             break;
@@ -98,7 +98,7 @@ impl Worker<'_> {
                 print(Stream::Stderr, format!("{}\n", outcome.message).as_bytes());
                 break;
             }
-            let last = (outcome.is_failure() && order.fail_fast) || self.interpreter.is_spent();
+            let last = outcome.is_failure() && order.fail_fast;
             let duration = Some(started.elapsed().as_secs_f64());
             let end = End { duration, mark: self.mark(), ..End::new(id.clone(), outcome) };
             self.say(&Message::End(end))?;

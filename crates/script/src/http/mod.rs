@@ -17,7 +17,6 @@ use hyper::{Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::json;
-use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 use url::Url;
 
@@ -189,28 +188,28 @@ fn header_map(pairs: &[(String, String)]) -> Result<HeaderMap> {
     Ok(headers)
 }
 
+/// The value is the `Head` of `js/host.d.ts`.
 fn answer(reply: Reply, mut url: Url, redirected: bool) -> Answer {
     url.set_fragment(None);
-    let headers: Vec<_> = reply
-        .headers
-        .iter()
-        .map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())))
-        .collect();
-    let value = json!({
-        "status": reply.status.as_u16(), "statusText": reply.reason, "url": url.as_str(),
-        "redirected": redirected, "headers": headers,
-    });
+    let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+    // Most scripts never look at the headers, and one string costs them least.
+    let mut headers = Vec::new();
+    for (name, value) in &reply.headers {
+        [name.as_ref(), b"\n", value.as_bytes(), b"\n"].into_iter().for_each(|part| headers.extend_from_slice(part));
+    }
+    let kind = reply.headers.get(header::CONTENT_TYPE).map(text);
+    let value = json!([reply.status.as_u16(), reply.reason, url.as_str(), redirected, kind, String::from_utf8_lossy(&headers)]);
     Answer { value, bytes: Some(reply.body) }
 }
 
 /// Asks once whether a service is up. A 404 shows that it is; a 503 says that it is still starting.
-pub async fn probe(host: Rc<Host>, url: &str, limit: Duration) -> Result<(), String> {
+pub async fn probe(host: &Host, url: &str, limit: Duration) -> Result<(), String> {
     let mut request =
         Request { method: "GET".into(), url: url.into(), redirect: Redirect::Manual, ..Request::default() };
     request.resolve().map_err(|error| format!("{error:#}"))?;
-    let answer = tokio::time::timeout(limit, send(&host, request, None)).await;
+    let answer = tokio::time::timeout(limit, send(host, request, None)).await;
     let answer = answer.map_err(|_| "no answer".to_owned())?.map_err(|error| format!("{error:#}"))?;
-    match answer.value["status"].as_u64() {
+    match answer.value[0].as_u64() {
         Some(status @ 500..) => Err(format!("status {status}")),
         _ => Ok(()),
     }

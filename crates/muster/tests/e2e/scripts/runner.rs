@@ -1,5 +1,6 @@
 use super::servers::{Web, free_port};
 use crate::sandbox::Sandbox;
+use std::collections::BTreeSet;
 
 const SETTINGS: (&str, &str) = ("muster.toml", "[scripts]\ndir = 'tests'\n");
 
@@ -48,6 +49,23 @@ fn a_folder_is_one_unit_unless_its_scripts_are_independent() {
     sandbox.muster(&["run"]).code(1);
     sandbox.edit("muster.toml", "dir", "independent = true\ndir");
     sandbox.json(&["run", "--failing"]).code(1).results(&folder[1..]);
+}
+
+#[test]
+fn no_script_sees_what_another_did_to_its_runtime() {
+    let source = "
+        import { uses } from './_count.js';
+        assert.deepEqual([uses.push(1), [].spoiled, assert.spoiled, config.spoiled, env.SPOILED], [1, ...Array(4)]);
+        console.log(Math.random());
+        Array.prototype.spoiled = assert.spoiled = config.spoiled = env.SPOILED = 1;
+        globalThis.ballast = Array.from({ length: 20_000 }, (_, n) => ({ [`key${n}`]: Symbol.for(`s${n}`) }));
+        assert.deepEqual = console.log = globalThis.JSON = undefined;
+    ";
+    let sandbox = Sandbox::new(&[SETTINGS, ("tests/_count.js", "export const uses = []")]);
+    (1..=4).for_each(|n| sandbox.write(&format!("tests/{n}.js"), source));
+    let tests = sandbox.json(&["run"]).code(0).tests();
+    let numbers: BTreeSet<_> = tests.iter().map(|test| test["output"].to_string()).collect();
+    assert_eq!(numbers.len(), 4);
 }
 
 #[test]
