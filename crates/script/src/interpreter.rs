@@ -3,12 +3,11 @@
 use crate::alarm::Alarm;
 use crate::failure::{self, Halt};
 use crate::host::{self, FOREVER, Host};
-use crate::memory::Heap;
 use crate::operation::Answer;
 use crate::values::{Binary, Data};
 use crate::{Options, bridge, http, modules, tls};
 use camino::Utf8Path;
-use muster_model::{Kind, Outcome, Status};
+use muster_model::{Outcome, Status};
 use rquickjs::promise::PromiseState;
 use rquickjs::{Context, Ctx, Function, Module, Object, Persistent, Runtime, Undefined, Value, qjs};
 use std::cell::RefCell;
@@ -76,7 +75,12 @@ impl Interpreter {
         let host = Rc::new(Host::new(shared));
         let context = ManuallyDrop::new(new_context(&host)?);
         host.heap.save();
-        Ok(Self { imaged: modules::compiled(&host).len(), host, context, reactor: ManuallyDrop::new(reactor) })
+        Ok(Self {
+            imaged: modules::compiled(&host).len(),
+            host,
+            context,
+            reactor: ManuallyDrop::new(reactor),
+        })
     }
 
     /// Runs the script at `path`, which is absolute or relative to the workspace root.
@@ -106,7 +110,11 @@ impl Interpreter {
             outcome.message += &host.session.borrow().transcript.to_string();
         }
         host.reset();
-        Outcome { exit_code: Some(outcome.is_failure().into()), message: muster_model::cap(outcome.message), ..outcome }
+        Outcome {
+            exit_code: Some(outcome.is_failure().into()),
+            message: muster_model::cap(outcome.message),
+            ..outcome
+        }
     }
 
     /// Undoes all that the last script did. The built-ins that it loaded join the image, in the state in

@@ -42,7 +42,8 @@ struct Blocks {
 pub struct Heap(Rc<RefCell<Blocks>>);
 
 fn layout(size: usize) -> Layout {
-    Layout::from_size_align(size_of::<Header>() + size, align_of::<Header>()).expect("sizes are within the limit")
+    Layout::from_size_align(size_of::<Header>() + size, align_of::<Header>())
+        .expect("sizes are within the limit")
 }
 
 fn contents(header: *mut Header) -> *mut u8 {
@@ -132,7 +133,11 @@ unsafe impl Allocator for Heap {
     fn alloc(&mut self, size: usize) -> *mut u8 {
         let mut blocks = self.0.borrow_mut();
         // SAFETY: the layout is never empty.
-        if blocks.grants(size) { unsafe { blocks.adopt(alloc::alloc(layout(size)), size) } } else { null_mut() }
+        if blocks.grants(size) {
+            unsafe { blocks.adopt(alloc::alloc(layout(size)), size) }
+        } else {
+            null_mut()
+        }
     }
 
     fn calloc(&mut self, count: usize, size: usize) -> *mut u8 {

@@ -56,13 +56,15 @@ pub fn compiled(host: &Host) -> Vec<String> {
 }
 
 pub fn builtin_exports<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Object<'js>> {
-    let table = host::of(ctx).builtins.get().expect("the table comes with the runtime").clone().restore(ctx)?;
+    let table =
+        host::of(ctx).builtins.get().expect("the table comes with the runtime").clone().restore(ctx)?;
     if let Some(exports) = table.get(name)? {
         return Ok(exports);
     }
     // Only an import finds the module where another has loaded it before.
     let source = format!("export * from '{BUILT_IN}{name}'");
-    let (module, evaluation) = Module::declare(ctx.clone(), format!("{BUILT_IN}exports/{name}"), source)?.eval()?;
+    let (module, evaluation) =
+        Module::declare(ctx.clone(), format!("{BUILT_IN}exports/{name}"), source)?.eval()?;
     evaluation.result::<()>().transpose()?;
     let exports = module.namespace()?;
     table.set(name, exports.clone())?;

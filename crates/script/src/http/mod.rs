@@ -195,10 +195,19 @@ fn answer(reply: Reply, mut url: Url, redirected: bool) -> Answer {
     // Most scripts never look at the headers, and one string costs them least.
     let mut headers = Vec::new();
     for (name, value) in &reply.headers {
-        [name.as_ref(), b"\n", value.as_bytes(), b"\n"].into_iter().for_each(|part| headers.extend_from_slice(part));
+        [name.as_str().as_bytes(), b"\n", value.as_bytes(), b"\n"]
+            .into_iter()
+            .for_each(|part| headers.extend_from_slice(part));
     }
     let kind = reply.headers.get(header::CONTENT_TYPE).map(text);
-    let value = json!([reply.status.as_u16(), reply.reason, url.as_str(), redirected, kind, String::from_utf8_lossy(&headers)]);
+    let value = json!([
+        reply.status.as_u16(),
+        reply.reason,
+        url.as_str(),
+        redirected,
+        kind,
+        String::from_utf8_lossy(&headers)
+    ]);
     Answer { value, bytes: Some(reply.body) }
 }
 
