@@ -31,6 +31,7 @@ const FILES: &[(&str, &str)] = embed![
     "_muster/pytest_results.py",
     "_muster/pytest_runner.py",
     "_muster/pytest_session.py",
+    "_muster/pytest_shortcuts.py",
     "_muster/pytest_suite.py",
     "_muster/suite.py",
     "_muster/switch.py",

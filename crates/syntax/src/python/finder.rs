@@ -142,8 +142,8 @@ impl<'s> Finder<'s> {
             "format_specifier" | "print_statement" | "exec_statement" | "import_statement" => true,
             "import_from_statement" | "future_import_statement" => true,
             "expression_statement" => is_docstring(node),
-            // `{x=}` prints its own source.
-            "interpolation" => node.children(&mut node.walk()).any(|child| child.kind() == "="),
+            // `{x=}` prints its own source, and `{x:=9}` is a format that the grammar takes for `:=`.
+            "interpolation" => node.children(&mut node.walk()).any(|child| matches!(child.kind(), "=" | "named_expression")),
             "call" if TYPE_MAKERS.contains(&callee(node)) => true,
             "assignment" => self.declares(node, place.in_function),
             _ if parent.kind() == "if_statement" && condition(parent) == "TYPE_CHECKING" => {
@@ -205,7 +205,7 @@ impl<'s> Finder<'s> {
         }
     }
 
-    /// The grammar binds `*`, `:=`, `as` and `await` more tightly or loosely than Python does, so a node that
+    /// The grammar binds `*`, `^`, `:=`, `as` and `await` more tightly or loosely than Python does, so a node that
     /// has one at its edge may not be an expression of its own.
     fn is_misparsed(&self, host: Node) -> bool {
         let edge =
@@ -213,8 +213,11 @@ impl<'s> Finder<'s> {
         let last: fn(Node) -> Option<Node> = |node| node.children(&mut node.walk()).last();
         let awaited =
             host.kind() == "binary_operator" && host.parent().is_some_and(|parent| parent.kind() == "await");
+        let operator = host.parent().and_then(|parent| field(parent, "operator"));
+        let is_anded = operator.is_some_and(|operator| operator.kind() == "&");
         self.text(host).starts_with('*')
             || awaited
+            || (host.kind() == "binary_operator" && is_anded && self.text(host).contains('^'))
             || edge(|node| node.child(0)).skip(1).any(|node| node.kind() == "named_expression")
             || edge(last).any(|node| node.kind() == "as_pattern")
     }

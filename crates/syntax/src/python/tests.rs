@@ -126,7 +126,7 @@ async def f(a, b=-1, *c):
         break
     with g(1) if a else h(2) as (i, j), k(3) as [m]:
         del a[0], [b]
-    a, b = c = 1, *c
+    a, b = c = a ^ b & 1 ^ c, f'{a:=10}', *c
     return"a"if a else f"{a + 1!r:>{b - 1}} {b * 2=} {c['k']}"
 def g():
 	for a in b:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 import pytest
+from _pytest._io import TerminalWriter
 
 from .job import Job
 from .link import Json
@@ -54,13 +56,21 @@ def failed(job: Job, file: str, reports: Sequence[Any]) -> Json:
         kind = "setup"
     else:
         kind = "assertion" if crash is None or crash.message.startswith(_ASSERTIONS) else "error"
-    message = "\n\n".join(_heading(report) + report.longreprtext for report in reports)
+    message = "\n\n".join(_heading(report) + _text(report) for report in reports)
     return {
         "status": "failed",
         "kind": kind,
         "message": message,
         "location": job.locate(_frames(first), file),
     }
+
+
+def _text(report: Any) -> str:
+    text = io.StringIO()
+    writer = TerminalWriter(text)
+    writer.hasmarkup = False
+    report.toterminal(writer)
+    return text.getvalue().strip("\n")
 
 
 def _is_subtest(report: Any) -> bool:

@@ -128,11 +128,17 @@ class Plugin:
                 setattr(config.option, name, True)
         yield
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionstart(self, session: pytest.Session) -> None:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> Wrapper:
         manager = session.config.pluginmanager
         silence(manager, manager.get_plugin("terminalreporter"), *_PROGRESS_HOOKS)
         manager.register(self.suite, "muster-suite")
+        reporter: Any = manager.get_plugin("terminalreporter")
+        if reporter:
+            reporter.write_sep = lambda *_, **__: None  # The banner would be the first test's output.
+        yield
+        if reporter:
+            del reporter.write_sep
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> Wrapper:

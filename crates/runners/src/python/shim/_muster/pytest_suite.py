@@ -9,10 +9,10 @@ from typing import Any
 
 import pytest
 
-from . import pytest_results
+from . import pytest_results, pytest_shortcuts
 from .job import Job
 from .link import failure
-from .pytest_session import Summary
+from .pytest_session import Summary, silence
 from .suite import FLUSHING, Suite, Test
 
 #: Marks that tell pytest how to run a test, and say nothing of its kind.
@@ -52,6 +52,9 @@ class PytestSuite(Suite):
     def open(self, session: pytest.Session) -> None:
         self._session, self._unloaded = session, len(self.failures)
         self.summary = Summary(self.job, session)
+        pytest_shortcuts.take(session)
+        if not self.job.stage:
+            silence(session.config.pluginmanager, self, "pytest_fixture_setup")
         has_django = session.config.pluginmanager.has_plugin("django") and "django.test" in sys.modules
         for item in session.items:
             if not self.job.doctests and type(item).__name__ == "DoctestItem":
