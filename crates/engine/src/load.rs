@@ -3,6 +3,7 @@
 use crate::{Mask, Observer};
 use anyhow::Result;
 use camino::Utf8Path;
+use muster_files::git::{self, Head};
 use muster_formats::{Case, Format, Reader, Record};
 use muster_model::{
     Event, Kind, Ledger, Outcome, Refusal, Run, RunEnd, RunFacts, RunState, SuiteKey, TestKey,
@@ -46,11 +47,18 @@ pub fn load(
     request: Request,
     observer: &mut dyn Observer,
 ) -> Result<Run> {
-    let (commit, dirty) = muster_files::git::head(root);
+    let Head { commit, dirty, changes } = git::head(root);
     let started = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs_f64();
     let (suite, mask) = (suite(settings), Mask::of(root, settings));
-    let mut facts =
-        RunFacts { started, commit, dirty, command: request.command, concurrency: 1, ..RunFacts::default() };
+    let mut facts = RunFacts {
+        started,
+        commit,
+        dirty,
+        changes,
+        command: request.command,
+        concurrency: 1,
+        ..RunFacts::default()
+    };
     mask.facts(&mut facts);
     let (recorder, ledger, span, busy, faults, cut) = Default::default();
     let mut loader =

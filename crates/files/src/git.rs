@@ -1,10 +1,13 @@
 //! Questions put to the `git` command. None of them writes to the repository.
 
+use crate::Key;
+use crate::tree::holds_generated;
 use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
 use muster_model::Refusal;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 /// What a git command prints, or its complaint.
@@ -23,11 +26,22 @@ pub fn root(dir: &Utf8Path) -> Option<&Utf8Path> {
     dir.ancestors().find(|dir| dir.join(".git").exists())
 }
 
-/// The commit that is checked out, and whether anything differs from it, untracked files too.
-pub fn head(dir: &Utf8Path) -> (Option<String>, bool) {
+/// What code a work tree holds.
+#[derive(Debug, Default)]
+pub struct Head {
+    pub commit: Option<String>,
+    /// Whether anything differs from the commit, untracked files too.
+    pub dirty: bool,
+    /// Stays the same for as long as none of the files that differ is touched.
+    pub changes: Option<String>,
+}
+
+pub fn head(dir: &Utf8Path) -> Head {
+    let Some(top) = root(dir) else { return Head::default() };
     let args = [
         "status",
         "--porcelain=v2",
+        "-z",
         "--branch",
         "--no-ahead-behind",
         "--no-renames",
@@ -35,10 +49,39 @@ pub fn head(dir: &Utf8Path) -> (Option<String>, bool) {
         ":/",
         ":!.muster",
     ];
-    let status = root(dir).and_then(|_| output(dir, &args).ok()).unwrap_or_default();
-    let commit = status.lines().find_map(|line| line.strip_prefix("# branch.oid "));
-    let dirty = status.lines().any(|line| !line.starts_with('#'));
-    (commit.filter(|&commit| commit != "(initial)").map(str::to_owned), dirty)
+    let status = output(dir, &args).unwrap_or_default();
+    let lines = || status.split_terminator('\0');
+    let commit =
+        lines().find_map(|line| line.strip_prefix("# branch.oid ")).filter(|&commit| commit != "(initial)");
+    let paths = lines().filter_map(|line| match line.get(..1)? {
+        "1" => line.splitn(9, ' ').last(),
+        "u" => line.splitn(11, ' ').last(),
+        "?" => line.get(2..),
+        _ => None,
+    });
+    let paths: Vec<_> = paths.map(|path| top.join(path).into()).collect();
+    let dirty = !paths.is_empty();
+    Head { commit: commit.map(str::to_owned), dirty, changes: dirty.then(|| stamp(paths)).flatten() }
+}
+
+/// A digest of the sizes and times of the files at and below `paths`, unless they are too many to look at
+/// on every run.
+fn stamp(mut paths: Vec<PathBuf>) -> Option<String> {
+    const MOST: usize = 1000;
+    let mut key = Key::default();
+    for _ in 0..MOST {
+        let Some(path) = paths.pop() else { return Some(format!("{:.16}", key.finish().to_string())) };
+        match path.symlink_metadata() {
+            Ok(folder) if folder.is_dir() && (path.ends_with("__pycache__") || holds_generated(&path)) => {}
+            Ok(folder) if folder.is_dir() => {
+                paths.extend(path.read_dir().ok()?.flatten().take(MOST).map(|entry| entry.path()))
+            }
+            file => {
+                key.add(format!("{path:?} {:?}", file.ok().map(|file| (file.len(), file.modified().ok()))));
+            }
+        }
+    }
+    None
 }
 
 /// For each file below `dir` that differs from where HEAD forked from `since`, the runs of lines that are new.

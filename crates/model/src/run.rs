@@ -14,6 +14,9 @@ pub struct RunFacts {
     pub started: f64,
     pub commit: Option<String>,
     pub dirty: bool,
+    /// Tells one set of uncommitted changes from another, in hex.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<String>,
     pub command: Vec<String>,
     /// What followed `--`.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -13,7 +13,7 @@ mod test;
 mod values;
 
 pub use document::{Document, Override, ProjectEntry, RunnerEntry};
-pub use foreign::{Foreign, RUNNER as FOREIGN_RUNNER};
+pub use foreign::{Foreign, RUNNER as FOREIGN_RUNNER, group_key};
 pub use layers::{Layer, Settings};
 pub use mutate::{Coverage, Extent, MutateSettings, Percent, SourcePattern, StrykerConfig};
 pub use read::{FILE, located};

@@ -114,8 +114,9 @@ impl Summary {
 
 /// Equal for two runs of the same code, and 0 where nothing tells what the code was.
 fn code_of(facts: &RunFacts) -> u32 {
-    let commit = facts.commit.as_deref().filter(|_| !facts.dirty);
-    commit.and_then(|commit| u32::from_str_radix(commit.get(..8)?, 16).ok()).unwrap_or(0)
+    let start = |hex: &Option<String>| u32::from_str_radix(hex.as_ref()?.get(..8)?, 16).ok();
+    let changes = if facts.dirty { start(&facts.changes) } else { Some(0) };
+    start(&facts.commit).zip(changes).map_or(0, |(commit, changes)| commit ^ changes)
 }
 
 fn decode(mut bytes: Reader) -> Result<Vec<Summary>> {

@@ -12,6 +12,7 @@ use crate::scope::Scope;
 use crate::session::{Open, Session, Setting};
 use crate::{Choice, Invocation, Observer, mask, parallel};
 use anyhow::Result;
+use muster_files::git::Head;
 use muster_model::{Event, Refusal, Run, RunEnd, RunFacts, RunRef, RunState, Seat, duration, exit, id};
 use muster_plan::{Queue, limits};
 use muster_runners::Workspace;
@@ -58,7 +59,7 @@ pub(crate) fn run_with(
     let latest = ask(store.as_ref(), choice, |store| store.head(RunRef::LATEST))?;
     let run = latest.and_then(|latest| latest.facts.run).map_or(0, |latest| latest + 1);
     let setting = Setting { workspace, invocation, supervisor: &supervisor, run, slots: slots(workspace) };
-    let (session, (commit, dirty)) = std::thread::scope(|scope| {
+    let (session, Head { commit, dirty, changes }) = std::thread::scope(|scope| {
         let head = scope.spawn(|| muster_files::git::head(workspace.root()));
         let session = bus.attend(|| Session::open(setting, targets, open, &|event| bus.emit(event)));
         (session, head.join().unwrap_or_default())
@@ -86,6 +87,7 @@ pub(crate) fn run_with(
         started,
         commit,
         dirty,
+        changes,
         command: invocation.command.clone(),
         runner_args: invocation.runner_args.clone(),
         concurrency: setting.slots,

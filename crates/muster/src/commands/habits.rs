@@ -1,6 +1,6 @@
 //! What users of inq, testr and stestr type after `run`, turned into muster's own options.
 
-use super::history::Isolate;
+use super::history::{Isolate, Slowest};
 use super::run::Run;
 use crate::shell::Shell;
 use anyhow::{Context, Result};
@@ -19,9 +19,16 @@ pub struct HabitualRun {
     run: Run,
     #[command(flatten)]
     habits: Habits,
-    /// Then look for the tests that make each failing test fail
+    /// In place of a run, look for the tests that make each failing test fail
     #[arg(long, hide = true, conflicts_with = "json")]
     analyze_isolation: bool,
+    #[arg(short, long, hide = true, value_name = "TEST")]
+    no_discover: Option<String>,
+    #[arg(long, hide = true, value_name = "TEST")]
+    pdb: Option<String>,
+    /// Then show the slowest tests
+    #[arg(long, hide = true, conflicts_with_all = ["json", "subunit", "events"])]
+    slowest: bool,
 }
 
 #[derive(Args)]
@@ -48,14 +55,11 @@ pub struct Habits {
     /// Run at a lower priority
     #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "10")]
     nice: Option<i32>,
-    #[arg(long, hide = true, value_name = "TEST")]
-    no_discover: Option<String>,
-    #[arg(long, hide = true, value_name = "TEST")]
-    pdb: Option<String>,
+
     #[arg(long, hide = true, alias = "all-attachments")]
     all_output: bool,
-    /// These ask for what muster always does.
-    #[arg(long, hide = true, action = clap::ArgAction::Count, aliases = ["force-init", "auto", "full-results", "abbreviate"])]
+    /// These ask for what muster always does, or for another look of its output.
+    #[arg(long, hide = true, action = clap::ArgAction::Count, aliases = ["force-init", "auto", "full-results", "abbreviate", "suppress-attachments", "show-binary-attachments", "no-subunit-trace", "force-subunit-trace"])]
     partial: u8,
     #[arg(long, hide = true, value_name = "N")]
     max_restarts: Option<u32>,
@@ -63,9 +67,15 @@ pub struct Habits {
 
 impl HabitualRun {
     pub fn execute(mut self, shell: &Shell) -> Result<u8> {
+        self.run.options.debug |= self.pdb.is_some();
+        self.habits.starting_with.extend(self.no_discover.into_iter().chain(self.pdb));
         self.habits.apply(&mut self.run, shell)?;
         if !self.analyze_isolation {
-            return self.run.execute(shell);
+            let code = self.run.execute(shell)?;
+            if self.slowest && code <= exit::FAILED {
+                Slowest::default().execute(shell)?;
+            }
+            return Ok(code);
         }
         let failing = Store::open_existing(&shell.root)?
             .as_ref()
@@ -95,9 +105,8 @@ impl Habits {
             options.order.get_or_insert("shuffle".into());
         }
         options.no_capture |= self.all_output;
-        options.debug |= self.pdb.is_some();
-        let named = self.no_discover.iter().chain(&self.pdb);
-        selection.filters.extend(self.starting_with.iter().chain(named).map(|prefix| prefix_pattern(prefix)));
+
+        selection.filters.extend(self.starting_with.iter().map(|prefix| prefix_pattern(prefix)));
         for (file, list) in
             [(&self.include_list, &mut selection.filters), (&self.exclude_list, &mut selection.exclude)]
         {

@@ -7,7 +7,7 @@ use crate::{Context, Listing, Query, Suite};
 use anyhow::Result;
 use muster_formats::{Format, Reader, Record};
 use muster_model::{Cohesion, Event, Kind, Outcome, Seat, Test, TestResult, Traits, cap, id};
-use muster_settings::{Globs, RunnerEntry};
+use muster_settings::{Globs, RunnerEntry, group_key};
 use muster_supervise::{Worker, describe};
 use std::collections::HashMap;
 use std::process::Command;
@@ -134,8 +134,7 @@ impl Program {
         if !self.results.is_empty() {
             return Some(self.context.key.label());
         }
-        let captures = self.recipe.entry.group_regex.as_ref()?.0.captures(id)?;
-        captures.name("group").or(captures.get(1)).or(captures.get(0)).map(|key| key.as_str().into())
+        group_key(&self.recipe.entry.group_regex.as_ref()?.0, id).map(Arc::from)
     }
 
     fn list(&self) -> Result<Listing> {

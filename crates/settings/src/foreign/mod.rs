@@ -63,6 +63,12 @@ impl Foreign {
     }
 }
 
+/// What a `group-regex` makes of an id: the capture named `group`, else the first, else the match.
+pub fn group_key<'a>(pattern: &regex::Regex, id: &'a str) -> Option<&'a str> {
+    let captures = pattern.captures(id)?;
+    captures.name("group").or(captures.get(1)).or(captures.get(0)).map(|key| key.as_str())
+}
+
 fn has_header(text: &str, path: &[&str]) -> bool {
     let header = format!("[{}]", path.join("."));
     text.trim_start_matches('\u{feff}').lines().any(|line| line.trim_start().starts_with(&header))

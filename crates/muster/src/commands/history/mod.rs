@@ -27,6 +27,7 @@ mod upgrade;
 mod wait;
 
 pub use isolate::Isolate;
+pub use slowest::Slowest;
 
 use crate::shell::Shell;
 use anyhow::Result;

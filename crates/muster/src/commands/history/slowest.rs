@@ -8,7 +8,7 @@ use muster_model::{TestResult, duration, exit};
 use muster_report::paint::YELLOW;
 use serde_json::json;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Slowest {
     #[command(flatten)]
     which: Which,

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use std::io::{self, Write};
 
 /// The run that a command is about.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Which {
     /// Its number, or -1 for the latest, -2 for the one before [default: -1]
     #[arg(value_name = "RUN", allow_negative_numbers = true)]
@@ -33,11 +33,11 @@ impl Which {
 }
 
 /// How many lines a ranking has.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Length {
-    /// Show so many
-    #[arg(short = 'n', long, value_name = "N", default_value = "10")]
-    count: usize,
+    /// Show so many [default: 10]
+    #[arg(short = 'n', long, value_name = "N")]
+    count: Option<usize>,
     /// Show all
     #[arg(long)]
     all: bool,
@@ -45,7 +45,7 @@ pub struct Length {
 
 impl Length {
     pub fn get(&self) -> usize {
-        if self.all { usize::MAX } else { self.count }
+        if self.all { usize::MAX } else { self.count.unwrap_or(10) }
     }
 }
 

@@ -32,6 +32,7 @@ fn a_stestr_project_runs_unchanged_with_its_lists() {
         .json(&["run", "-i", "include", "-e", "exclude", "-j"])
         .code(0)
         .results(&[(ADD, "passed"), (SAVED, "skipped")]);
+    sandbox.muster(&["run", "-n", ADD, "--slowest"]).code(0).says(&format!("  {ADD}")).says("1 passed");
     sandbox.write("exclude", "fine\n(\n");
     sandbox.muster(&["run", "-e", "exclude"]).code(2).says("exclude:2:");
 }
@@ -109,6 +110,7 @@ fn inqs_commands_for_shards_and_ci_work() {
     let shard = |words: &[&str]| sandbox.muster(&[&["shard"], words].concat()).code(0).stdout;
     assert_eq!(shard(&["2/2"]), shard(&["1/2", "--zero-indexed"]));
     assert_eq!((shard(&["1/2"]) + &shard(&["2/2"])).lines().count(), 3);
+    assert_eq!(shard(&["2/2", "--group-regex", "::(?<group>test_)[at]"]), "test_cart.py::Cart::test_saved\n");
 
     let words =
         ["ci", "--format", "github", "--junit-path", "out.junit", "--dotenv-path", "out.env", "--retry", "1"];

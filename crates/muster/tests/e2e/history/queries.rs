@@ -58,6 +58,19 @@ fn an_always_broken_test_ranks_below_one_that_flips() {
 }
 
 #[test]
+fn uncommitted_code_counts_as_the_same_until_it_is_touched() {
+    let sandbox = Sandbox::new(&[(".gitignore", "run.tap")]);
+    sandbox.commit();
+    sandbox.write("new/code.py", "one");
+    load(&sandbox, "a", "", &[]);
+    load(&sandbox, "", "a", &[]);
+    sandbox.write("new/code.py", "other");
+    load(&sandbox, "a", "", &[]);
+    let test = sandbox.json(&["flaky", "--min-runs", "1"]).test("a");
+    assert_eq!([&test["transitions"], &test["same_code_transitions"]], [2, 1]);
+}
+
+#[test]
 fn a_run_can_be_ranked_searched_and_summed_up() {
     let stream = "1..4\nnot ok - a::x # time=2s\n# no row 12\nnot ok - a::y # time=3s\n# no row 7\nnot ok - b::z\n# other\nok - c # time=1s\n";
     let sandbox = Sandbox::new(&[("run.tap", stream)]);
