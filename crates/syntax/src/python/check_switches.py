@@ -31,7 +31,7 @@ class Setter(ast.NodeTransformer):
         if isinstance(node.test, ast.UnaryOp):
             return None
         for _ in range(numbers.index(self.mutant) + 1 if self.mutant in numbers else 0):
-            node = only(node.orelse)
+            node = only(node.orelse)  # type: ignore[attr-defined]
         return self.visit(only(node.body))  # type: ignore[attr-defined]
 
 

@@ -41,7 +41,8 @@ class Watch:
     def __init__(self) -> None:
         self._inherited = {inode(status) for status in descriptors().values()}
         self._identity_read = False
-        self._environ: Any = type(os.environ)
+        environ_class: Any = type(os.environ)
+        self._environ = environ_class
         read = self._read = self._environ.__getitem__
 
         def watched(environ: Any, name: Any) -> Any:

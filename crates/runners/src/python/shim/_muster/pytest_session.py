@@ -33,7 +33,8 @@ class Summary:
     def __init__(self, job: Job, session: pytest.Session) -> None:
         self._job, self._session = job, session
         self._config: Any = session.config
-        self._manager = manager = self._config.pluginmanager
+        manager: Any = self._config.pluginmanager
+        self._manager = manager
         self._reporter = manager.get_plugin("terminalreporter")
         self._coverage = manager.get_plugin("_cov")
         self._junit = [plugin for plugin in manager.get_plugins() if type(plugin).__name__ == "LogXML"]

@@ -14,7 +14,9 @@ def take(session: Any) -> None:
     session.gethookproxy = functools.cache(session.gethookproxy)
     _remember("_pytest.python", "getfslineno", lambda _: True)
     # Only pytest's own functions are sure to keep their signatures. One stands behind every parameter.
-    _remember("_pytest.fixtures", "getfuncargnames", lambda function: function.__module__.startswith("_pytest."))
+    _remember(
+        "_pytest.fixtures", "getfuncargnames", lambda function: function.__module__.startswith("_pytest.")
+    )
 
 
 def _remember(module: str, name: str, is_fixed: Callable[[FunctionType], bool]) -> None:

@@ -132,7 +132,7 @@ def _compile(instrumented: dict[str, Any], path: str) -> CodeType:
         # A mutant such as `None + 1` draws a warning, which the project may have made an error.
         warnings.simplefilter("ignore")
         if lines[-1] == len(lines) - 1:
-            return compile(instrumented["text"], path, "exec", dont_inherit=True)  # type: ignore[no-any-return]
+            return compile(instrumented["text"], path, "exec", dont_inherit=True)
         tree = ast.parse(instrumented["text"], path)
         node: Any
         for node in ast.walk(tree):

@@ -8,10 +8,9 @@ sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != _here
 
 if sys.hexversion >= 0x03090000 and "MUSTER_PYTHON_SWITCH" in os.environ:
     sys.path.insert(0, os.path.dirname(_here))
-    from _muster import descendant
-
+    __import__("_muster.descendant")
     del sys.path[0]
-    descendant.follow()
+    sys.modules["_muster.descendant"].follow()
 
 # This file hid the environment's own, if it has one.
 _this = sys.modules.pop("sitecustomize")
