@@ -2,7 +2,7 @@
 'use strict';
 
 const { BuiltinModule, around, binding, internal } = require('./internals.cjs');
-const { changed, ignore, pass, probe, watch } = require('./snapshot.cjs');
+const { amend, changed, ignore, pass, probe, watch } = require('./snapshot.cjs');
 
 /** A worker that has grown to this retires. */
 const MOST_MEMORY = 400 * 2 ** 20;
@@ -47,6 +47,8 @@ const adopted = new Set();
 const unreferenced = new Set();
 /** @type {string | undefined} */
 let blemish;
+/** Puts back what can be put back exactly. */
+let restore = () => {};
 
 /** Retires the worker after this file. @param {string} reason What the file did. */
 function taint(reason) {
@@ -57,10 +59,13 @@ function taint(reason) {
 function taintOnCall(owner, path, id) {
   const parts = path.split('.');
   const name = /** @type {string} */ (parts.pop());
-  around(parts.reduce((outer, part) => outer?.[part], owner), name, (original, _, args) => {
-    taint(`called ${id}.${path}`);
-    return original(...args);
-  });
+  const holder = parts.reduce((outer, part) => outer?.[part], owner);
+  const patch = () =>
+    around(holder, name, (original, _, args) => {
+      taint(`called ${id}.${path}`);
+      return original(...args);
+    });
+  if (holder) amend(holder, name, patch);
 }
 
 /** Starts to watch a built-in module, before any test has had it. @param {string} id @param {any} exports */
@@ -121,15 +126,19 @@ function begin() {
     adopt(builtin.id, exports);
     return exports;
   });
-  // Their patches come before any record that holds what they patch.
-  for (const id of ['process', 'console', 'module', 'events', 'test']) adopt(id, internal(id));
+  // Node wraps `chdir` when it first loads its code for threads.
+  around(BuiltinModule.map.get('internal/worker'), 'compileForInternalLoader', (original) => amend(process, 'chdir', original));
   watch(globalThis, 'globalThis', true);
+  for (const id of ['process', 'console', 'module', 'events', 'test']) adopt(id, internal(id));
   for (const prototype of hiddenPrototypes()) watch(prototype, 'a hidden prototype');
-  const { env, cwd, umask } = process;
+  const { env, cwd, chdir, umask } = process;
+  const [folder, mask] = [cwd(), umask()];
+  restore = () => {
+    umask(mask);
+    if (cwd() !== folder) chdir(folder);
+  };
   const { stringify } = JSON;
   probe('the environment', () => stringify(env));
-  probe('the working folder', () => cwd());
-  probe('the umask', () => umask());
   probe('the listeners of process', () => listeners(process));
   probe('the async hooks', () => hooks.getHookArrays()[0].filter((/** @type {any} */ hook) => !hook.enabled).length);
   const timeline = BuiltinModule.map.get('internal/perf/observe');
@@ -153,6 +162,11 @@ function verdict() {
   // node:http keeps the date for a second.
   if (timers().some((timer) => timer._onTimeout?.name !== 'resetCache') || immediateQueue.head) return 'left a timer set';
   if (unreferenced.size > 0) return 'left a handle open';
+  try {
+    restore();
+  } catch {
+    return 'removed a working folder';
+  }
   return rss() > MOST_MEMORY ? 'filled its memory' : undefined;
 }
 

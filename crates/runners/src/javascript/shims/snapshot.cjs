@@ -4,6 +4,7 @@
 // Taken now: the comparison must work whatever a test has done to the originals.
 const { apply, defineProperty, getOwnPropertyDescriptor, getPrototypeOf, isExtensible, ownKeys } = Reflect;
 const { is, isFrozen } = Object;
+const { indexOf } = Array.prototype;
 const { isMap, isProxy, isSet } = require('node:util').types;
 
 /**
@@ -22,7 +23,8 @@ const { isMap, isProxy, isSet } = require('node:util').types;
 const records = [];
 /** @type {{ name: string, read: () => unknown, value: unknown }[]} */
 const probes = [];
-const seen = new WeakSet();
+/** @type {WeakMap<object, Record | undefined>} */
+const seen = new WeakMap();
 /** @type {WeakMap<object, PropertyKey[]>} */
 const exempt = new WeakMap();
 
@@ -49,7 +51,6 @@ function isObject(value) {
  */
 function watch(object, name, lazy = false) {
   if (!isObject(object) || seen.has(object) || (isProxy(object) && typeof object !== 'function')) return;
-  seen.add(object);
   const all = ownKeys(object);
   const skipped = exempt.get(object);
   const callable = typeof object === 'function';
@@ -64,6 +65,7 @@ function watch(object, name, lazy = false) {
     keys: [],
     descriptors: [],
   };
+  seen.set(object, record);
   if (record.extensible || record.size !== undefined || !isFrozen(object)) records[records.length] = record;
   for (let at = 0; at < all.length; at++) {
     const key = all[at];
@@ -90,9 +92,7 @@ function intercept(record, place) {
   let probed = false;
   const accessors = {
     get() {
-      const untouched = same(current(), descriptors[place]);
-      const value = apply(get, this, []);
-      if (untouched) descriptors[place] = current();
+      const value = amend(object, key, () => apply(get, this, []));
       watch(value, name, true);
       return value;
     },
@@ -100,7 +100,10 @@ function intercept(record, place) {
     set(value) {
       if (!probed) probe(name, () => object[key]);
       probed = true;
+      const [untouched, before] = [same(current(), descriptors[place]), object[key]];
       apply(set, this, [value]);
+      // Some setters leave a plain property, which is as good once it has the old value again.
+      if (untouched && 'value' in current()) descriptors[place] = { ...current(), value: before };
     },
   };
   defineProperty(object, key, { get: accessors.get, set: set && accessors.set });
@@ -120,6 +123,20 @@ function same(now, then) {
   );
 }
 
+/**
+ * Makes a change to a property that is no test's doing.
+ * @template T
+ * @param {object} object @param {PropertyKey} key @param {() => T} change
+ */
+function amend(object, key, change) {
+  const record = seen.get(object);
+  const place = record ? apply(indexOf, record.keys, [key]) : -1;
+  const untouched = record && place >= 0 && same(getOwnPropertyDescriptor(object, key), record.descriptors[place]);
+  const result = change();
+  if (untouched) record.descriptors[place] = getOwnPropertyDescriptor(object, key);
+  return result;
+}
+
 /** Names the first thing that is not as it was. */
 function changed() {
   for (let at = 0; at < records.length; at++) {
@@ -135,7 +152,7 @@ function changed() {
 
 /** Counts an object as watched without recording it. @param {object} object */
 function pass(object) {
-  seen.add(object);
+  seen.set(object, undefined);
 }
 
-module.exports = { changed, ignore, pass, probe, watch };
+module.exports = { amend, changed, ignore, pass, probe, watch };
