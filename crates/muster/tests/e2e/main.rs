@@ -7,6 +7,7 @@ mod cargo;
 mod config;
 mod go;
 mod history;
+mod node;
 mod python;
 mod reports;
 mod scripts;

@@ -83,10 +83,14 @@ fn single_tests_are_listed_selected_and_ordered() {
 
 #[test]
 fn failures_outside_tests_fail_the_run() {
-    let with = |code: &str| format!("const {{ test, describe, it, before, after }} = require('node:test');\n{code}");
+    let with =
+        |code: &str| format!("const {{ test, describe, it, before, after }} = require('node:test');\n{code}");
     let files = [
         ("body.test.js", with("describe('d', () => { throw new Error('body'); });")),
-        ("hook.test.js", with("describe('d', () => { before(() => { throw new Error('x'); }); it('a', () => {}); });")),
+        (
+            "hook.test.js",
+            with("describe('d', () => { before(() => { throw new Error('x'); }); it('a', () => {}); });"),
+        ),
         ("after.test.js", with("test('a', () => {}); after(() => { throw new Error('teardown'); });")),
         ("late.test.js", with("test('a', () => { setTimeout(() => { throw new Error('late'); }, 20); });")),
         ("code.test.js", with("test('a', () => { process.exitCode = 3; });")),
@@ -156,7 +160,10 @@ fn modules_are_mocked_for_one_file_only() {
         ("a.test.ts", mocking),
         ("b.test.ts", plain),
     ]) {
-        sandbox.json(&["run", "-j1"]).code(0).results(&[("a.test.ts::mocked", "passed"), ("b.test.ts::real", "passed")]);
+        sandbox
+            .json(&["run", "-j1"])
+            .code(0)
+            .results(&[("a.test.ts::mocked", "passed"), ("b.test.ts::real", "passed")]);
     }
 }
 

@@ -15,12 +15,27 @@ const LEAKS: &[(&str, &str)] = &[
     ("Error.stackTraceLimit = 1", "Error.stackTraceLimit > 1"),
     ("TextEncoder.prototype.leak = 1", "!TextEncoder.prototype.leak"),
     ("require('fs').promises.stat = 1", "require('fs/promises').stat !== 1"),
-    ("require('os').hostname = 1; require('module').syncBuiltinESMExports()", "(await import('os')).hostname !== 1"),
+    (
+        "require('os').hostname = 1; require('module').syncBuiltinESMExports()",
+        "(await import('os')).hostname !== 1",
+    ),
     ("require('events').setMaxListeners(99)", "require('events').defaultMaxListeners === 10"),
-    ("require('util').inspect.defaultOptions.depth = 9", "require('util').inspect.defaultOptions.depth === 2"),
-    ("require('stream').setDefaultHighWaterMark(true, 1)", "require('stream').getDefaultHighWaterMark(true) > 1"),
-    ("require('diagnostics_channel').subscribe('c', () => {})", "!require('diagnostics_channel').hasSubscribers('c')"),
-    ("require('async_hooks').createHook({ init() { process.title = 'x'; } }).enable()", "process.title !== 'x'"),
+    (
+        "require('util').inspect.defaultOptions.depth = 9",
+        "require('util').inspect.defaultOptions.depth === 2",
+    ),
+    (
+        "require('stream').setDefaultHighWaterMark(true, 1)",
+        "require('stream').getDefaultHighWaterMark(true) > 1",
+    ),
+    (
+        "require('diagnostics_channel').subscribe('c', () => {})",
+        "!require('diagnostics_channel').hasSubscribers('c')",
+    ),
+    (
+        "require('async_hooks').createHook({ init() { process.title = 'x'; } }).enable()",
+        "process.title !== 'x'",
+    ),
     ("require.extensions['.leak'] = () => {}", "!require.extensions['.leak']"),
     ("performance.mark('leak')", "performance.getEntriesByName('leak').length === 0"),
     ("process.env.LEAK = '1'", "!process.env.LEAK"),
@@ -28,7 +43,10 @@ const LEAKS: &[(&str, &str)] = &[
     ("process.umask(0o777)", "process.umask() !== 0o777"),
     ("process.on('leak', () => {})", "process.listenerCount('leak') === 0"),
     ("process.stdout.write = () => true", "!Object.hasOwn(process.stdout, 'write')"),
-    ("setInterval(() => { globalThis.ticked = 1; }, 5).unref(); delete globalThis.ticked", "!(await sleep(30), globalThis.ticked)"),
+    (
+        "setInterval(() => { globalThis.ticked = 1; }, 5).unref(); delete globalThis.ticked",
+        "!(await sleep(30), globalThis.ticked)",
+    ),
     ("require('net').createServer().listen(`${__dirname}/s`).unref()", "!(await reaches(`${__dirname}/s`))"),
     ("process.argv.push('leak')", "process.argv.length === 2"),
     ("test.mock.method(Date, 'now', () => 0)", "Date.now() > 0"),
@@ -46,7 +64,8 @@ fn no_leak_reaches_the_next_file() {
     let checks = std::iter::once("true").chain(LEAKS.iter().map(|(_, check)| *check));
     let leaks = LEAKS.iter().map(|(leak, _)| *leak).chain([""]);
     let file = |(at, (check, leak))| {
-        let text = format!("{HEAD}\ntest('clean', async () => assert({check}));\ntest.after(() => {{ {leak} }});");
+        let text =
+            format!("{HEAD}\ntest('clean', async () => assert({check}));\ntest.after(() => {{ {leak} }});");
         (format!("{at:02}.test.js"), text)
     };
     let files: Vec<_> = checks.zip(leaks).enumerate().map(file).collect();

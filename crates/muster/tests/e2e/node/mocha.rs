@@ -38,7 +38,10 @@ fn the_config_and_root_hooks_are_honoured() {
             ("spec/b.ts::alone", "passed"),
         ]);
         assert_eq!(sandbox.read("log"), "setup before each each each after teardown ");
-        sandbox.json(&["run", "spec/a.ts::sum::adds#2"]).code(0).results(&[("spec/a.ts::sum::adds#2", "passed")]);
+        sandbox
+            .json(&["run", "spec/a.ts::sum::adds#2"])
+            .code(0)
+            .results(&[("spec/a.ts::sum::adds#2", "passed")]);
     }
 }
 

@@ -17,7 +17,9 @@ fn steps_variables_and_flags_are_honoured() {
         "test": "MODE=\"x$npm_lifecycle_event\" npm run unit && sh after.sh",
         "unit": "node -r ./setup.js --test spec/*.js",
     }));
-    let test = checking("require('../built.js').n === 2 && process.env.MODE === 'xtest' && require('../setup.js').ready");
+    let test = checking(
+        "require('../built.js').n === 2 && process.env.MODE === 'xtest' && require('../setup.js').ready",
+    );
     let sandbox = on_node(
         "20",
         &[
@@ -44,7 +46,10 @@ fn a_tsc_step_that_only_compiles_the_tests_is_replaced() {
     let sandbox = on_node(
         "20",
         &[
-            ("package.json", &manifest(serde_json::json!({ "test": "tsc && node --test dist/test/*.test.js" }))),
+            (
+                "package.json",
+                &manifest(serde_json::json!({ "test": "tsc && node --test dist/test/*.test.js" })),
+            ),
             ("tsconfig.json", r#"{"compilerOptions": {"outDir": "dist", "module": "commonjs"}}"#),
             ("src/n.ts", "export const n: number = 1;"),
             ("test/a.test.ts", &checking("require('../src/n').n === 1")),
@@ -60,9 +65,15 @@ fn workspace_dependencies_are_built_first() {
         "20",
         &[
             ("package.json", &manifest(serde_json::json!({ "test": "echo 1 > n && npm test --workspaces" }))),
-            ("app/package.json", r#"{"name": "app", "dependencies": {"core": "*"}, "scripts": {"test": "node --test"}}"#),
+            (
+                "app/package.json",
+                r#"{"name": "app", "dependencies": {"core": "*"}, "scripts": {"test": "node --test"}}"#,
+            ),
             ("app/a.test.js", &checking("require('core') === 1")),
-            ("core/package.json", r#"{"name": "core", "main": "n.json", "scripts": {"test": "cp ../n n.json && node --test"}}"#),
+            (
+                "core/package.json",
+                r#"{"name": "core", "main": "n.json", "scripts": {"test": "cp ../n n.json && node --test"}}"#,
+            ),
         ],
     );
     sandbox.link("node_modules/core", "../core");
@@ -71,7 +82,8 @@ fn workspace_dependencies_are_built_first() {
 
 #[test]
 fn an_unknown_framework_runs_whole_or_is_named() {
-    let sandbox = on_node("20", &[("package.json", &manifest(serde_json::json!({ "test": "echo odd; exit 1" })))]);
+    let sandbox =
+        on_node("20", &[("package.json", &manifest(serde_json::json!({ "test": "echo odd; exit 1" })))]);
     let ran = sandbox.json(&[]).code(1).results(&[("package.json::test", "error")]);
     assert_eq!(ran.text("package.json::test", "output"), "odd\n");
     sandbox.write("package.json", r#"{"devDependencies": {"@playwright/test": "1"}}"#);

@@ -11,7 +11,10 @@ fn tests_are_checked_even_where_the_tsconfig_leaves_them_out() {
         ("package.json", r#"{"type": "module"}"#),
         ("tsconfig.json", &format!(r#"{{ {OPTIONS}, "include": ["src"] }}"#)),
         ("src/sum.ts", "export const sum = (a: number, b: number) => a + b;"),
-        ("test/sum.test.ts", "import { test } from 'node:test';\nimport { sum } from '../lib/sum.js';\ntest('adds', () => { sum(1, 2); });"),
+        (
+            "test/sum.test.ts",
+            "import { test } from 'node:test';\nimport { sum } from '../lib/sum.js';\ntest('adds', () => { sum(1, 2); });",
+        ),
     ]) {
         let passed = ("test/sum.test.ts::adds", "passed");
         sandbox.json(&[]).code(0).omits("not checked").results(&[passed]);

@@ -40,28 +40,49 @@ fn all_syntax_and_ways_to_import_work_in_both_formats() {
         let manifest = format!(r##"{{ {kind} "imports": {{"#view": "./src/view.js"}} }}"##);
         for sandbox in on_each_node(&[
             ("package.json", &manifest),
-            ("base.json", r#"{"compilerOptions": {"experimentalDecorators": true, "paths": {"@/*": ["./src/*"]},}}"#),
-            ("tsconfig.json", r#"{"extends": "./base.json", "include": ["src"], "compilerOptions": {"target": "es2020", "jsx": "react", "jsxFactory": "h"}}"#),
+            (
+                "base.json",
+                r#"{"compilerOptions": {"experimentalDecorators": true, "paths": {"@/*": ["./src/*"]},}}"#,
+            ),
+            (
+                "tsconfig.json",
+                r#"{"extends": "./base.json", "include": ["src"], "compilerOptions": {"target": "es2020", "jsx": "react", "jsxFactory": "h"}}"#,
+            ),
             ("src/library.ts", library),
             ("src/index.ts", "export { Colour, Shape } from './middle.js';"),
             ("src/middle.ts", "export * from './library.js';"),
-            ("src/view.tsx", "const h = (tag: string, _: null, text: string) => [tag, text]; export const view = <b>hi</b>;"),
-            ("src/half.cts", "import os = require('node:os'); export const half: number = os.EOL.length / 2;"),
+            (
+                "src/view.tsx",
+                "const h = (tag: string, _: null, text: string) => [tag, text]; export const view = <b>hi</b>;",
+            ),
+            (
+                "src/half.cts",
+                "import os = require('node:os'); export const half: number = os.EOL.length / 2;",
+            ),
             ("src/late.mts", "import { half } from './half.cjs'; export const late: number = await half;"),
             ("src/data.json", r#"{"n": 8}"#),
-            ("packages/linked/package.json", r#"{"name": "linked", "type": "module", "exports": "./index.ts"}"#),
+            (
+                "packages/linked/package.json",
+                r#"{"name": "linked", "type": "module", "exports": "./index.ts"}"#,
+            ),
             ("packages/linked/index.ts", "export const linked: number = 7;"),
             ("test/a.test.ts", &test),
         ]) {
             sandbox.link("node_modules/linked", "../packages/linked");
-            sandbox.json(&[]).code(0).says("types were not checked").results(&[("test/a.test.ts::works", "passed")]);
+            sandbox
+                .json(&[])
+                .code(0)
+                .says("types were not checked")
+                .results(&[("test/a.test.ts::works", "passed")]);
         }
     }
 }
 
 #[test]
 fn failures_point_into_the_source() {
-    let failing = format!("{HEAD}interface A {{\r\n  a: 1;\r\n}}\r\ntest('é', () => {{\r\n      assert.ok((1 as number) > 2);\r\n}});");
+    let failing = format!(
+        "{HEAD}interface A {{\r\n  a: 1;\r\n}}\r\ntest('é', () => {{\r\n      assert.ok((1 as number) > 2);\r\n}});"
+    );
     for sandbox in on_each_node(&[
         ("a b/é.test.mts", &failing),
         ("a b/é.test.cts", &format!("\u{feff}{failing}")),

@@ -104,6 +104,17 @@ function watchHandles() {
   around(prototype, 'close', (original, handle, args) => (unreferenced.delete(handle), original(...args)));
 }
 
+/** From Node 22, a mere look at one of these globals loads all of `fetch`. As accessors they stay lazy. */
+function deferFetch() {
+  const host = /** @type {any} */ (globalThis);
+  const names = ['CloseEvent', 'EventSource', 'FormData', 'Headers', 'MessageEvent', 'Request', 'Response', 'WebSocket'];
+  for (const name of parseInt(process.versions.node) >= 22 ? names : []) {
+    const set = (/** @type {unknown} */ value) => void Object.defineProperty(host, name, { value, writable: true });
+    const get = () => (set(internal('internal/deps/undici/undici')[name]), host[name]);
+    if (name in host && delete host[name]) Object.defineProperty(host, name, { get, set, configurable: true });
+  }
+}
+
 function hiddenPrototypes() {
   const timer = setTimeout(() => {}, 1);
   const immediate = setImmediate(() => {});
@@ -121,6 +132,7 @@ function begin() {
   ignore(process, ['argv', 'execArgv', 'mainModule', 'moduleLoadList', '_events', '_eventsCount', 'stdin']);
   ignore(Module.prototype.require, ['main']);
   watchHandles();
+  deferFetch();
   around(BuiltinModule.prototype, 'compileForPublicLoader', (original, builtin) => {
     const exports = original();
     adopt(builtin.id, exports);
