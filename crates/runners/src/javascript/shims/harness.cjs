@@ -28,6 +28,8 @@ let observer;
 let current;
 /** @type {unknown} */
 let caller;
+/** @type {any} */
+let snapshots;
 let busyHooks = 0;
 
 /** The events go to muster, so no reporter is set up. */
@@ -96,6 +98,8 @@ function observe() {
       const create = () => apply(createSubtest, this, args);
       if (args[0] !== Test && args[0] !== Suite) return create();
       const test = observer.declared(this, titleOf(args[1], args[2], args[3]), args[0] === Suite, create);
+      // Node binds `t.assert.snapshot` to the first root's snapshots, once and for all.
+      if (snapshots) this.root.harness.snapshotManager = snapshots;
       return test ?? { root: this.root, start: async () => {} };
     },
     start() {
@@ -168,7 +172,12 @@ function install() {
     begin(next) {
       [observer, current, busyHooks] = [next, renew(), 0];
     },
-    end: () => void mock.reset(),
+    /** @param {any} root */
+    end(root) {
+      mock.reset();
+      snapshots ??= root?.harness.snapshotManager;
+      snapshots?.cache.clear();
+    },
     hasBusyHooks: () => busyHooks > 0,
   };
 }

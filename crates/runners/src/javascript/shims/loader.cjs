@@ -134,6 +134,8 @@ function patchModules(loader) {
     return loadImport(url) ?? (plain ? read() : original(url, context));
   });
   if (!config.typescript) return;
+  // These two import each other, and only this order works.
+  internal('internal/modules/esm/resolve');
   around(internal('internal/modules/esm/load'), 'defaultLoadSync', (original, _, args) => loadImport(args[0]) ?? original(...args));
   for (const name of ['defaultResolve', 'resolve', 'resolveSync']) {
     around(prototype, name, (original, _, [specifier, parent, attributes]) =>
@@ -236,10 +238,13 @@ function isModule(path) {
 /** @type {Map<string, boolean>} */
 const formats = new Map();
 
+function cascadedLoader() {
+  return internal('internal/modules/esm/loader').getOrInitializeCascadedLoader();
+}
+
 /** @param {string} specifier @param {string} [parent] @returns {Promise<any>} */
 function importModule(specifier, parent) {
-  const loader = internal('internal/modules/esm/loader').getOrInitializeCascadedLoader();
-  return loader.import(specifier, parent, { __proto__: null });
+  return cascadedLoader().import(specifier, parent, { __proto__: null });
 }
 
 /** Loads a file; CommonJS at once. @param {string} path @param {boolean} main As the program, if so. */
@@ -264,6 +269,7 @@ function forget(keeps) {
   for (const path of Object.keys(Module._cache)) if (!keeps?.(path)) delete Module._cache[path];
   module.children.length = 0;
   /** @type {any} */ (process).mainModule = undefined;
+  if (BuiltinModule.map.get('internal/modules/esm/module_map').loaded) cascadedLoader();
   for (const url of modules?.loadCache.keys() ?? []) {
     const builtin = url.startsWith('node:');
     if (keeps && (builtin || keeps(url))) continue;

@@ -79,7 +79,7 @@ async function runFile(session, file) {
   conclude(tests, Number(process.exitCode ?? 0));
   if (open || !config.shared) return 'had a process of its own';
   process.exitCode = undefined;
-  harness.end();
+  harness.end(tests.root);
   return audit.verdict();
 }
 
