@@ -60,7 +60,7 @@ fn annotate(shell: &Shell, report: &MutationReport, screen: &mut Screen) -> Resu
 }
 
 fn store(shell: &Shell, report: &MutationReport) -> Result<()> {
-    let (commit, dirty) = muster_files::git::head(&shell.root);
+    let muster_files::git::Head { commit, dirty, .. } = muster_files::git::head(&shell.root);
     let started = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs_f64() - report.duration;
     let command = shell.invocation(Vec::new()).command;
     let facts = RunFacts { started, commit, dirty, command, shard: report.shard, ..RunFacts::default() };
