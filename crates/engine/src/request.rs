@@ -12,6 +12,8 @@ pub struct Invocation {
     pub command: Vec<String>,
     /// What followed `--`.
     pub runner_args: Vec<String>,
+    /// Whether the job records what each test touches.
+    pub trace: bool,
     pub verbosity: i8,
     pub color: bool,
 }

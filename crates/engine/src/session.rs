@@ -36,6 +36,7 @@ impl Setting<'_> {
             supervisor: self.supervisor.clone(),
             run: self.run,
             slots: self.slots,
+            trace: self.invocation.trace,
             verbosity: self.invocation.verbosity,
             color: self.invocation.color,
         }

@@ -56,6 +56,11 @@ pub enum Event {
     },
     /// Only in a batch that records what its tests reach.
     Reached(Reach),
+    /// Only in a run that records footprints.
+    Touched {
+        suite: crate::SuiteKey,
+        touch: crate::Touch,
+    },
     /// Only in a batch with a mutant on: it passed its hit limit or its step limit.
     Runaway,
     RunEnd(RunEnd),

@@ -17,6 +17,7 @@ mod refusal;
 mod result;
 mod run;
 mod test;
+mod touch;
 
 pub use batch::{Batch, Executor, Item, Seat};
 pub use capture::{Capture, cap};
@@ -28,3 +29,4 @@ pub use refusal::{Refusal, exit};
 pub use result::{Kind, Location, Outcome, Status, TestResult};
 pub use run::{Run, RunEnd, RunFacts, RunRef, RunState};
 pub use test::{Cohesion, SuiteKey, Test, TestKey, Traits};
+pub use touch::{Contact, Outside, Touch};

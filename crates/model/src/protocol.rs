@@ -91,6 +91,7 @@ pub enum Message {
         text: String,
     },
     Reached(Reach),
+    Touched(crate::Touch),
     /// The mutant passed its hit limit or its step limit. The worker may fail the test, or just exit.
     Runaway,
     /// The request has been answered. With `retire`, the worker takes no more tests: it is asked to

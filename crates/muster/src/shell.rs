@@ -58,6 +58,7 @@ impl Shell {
             dir: self.dir.clone(),
             command: ["muster".to_owned()].into_iter().chain(words).collect(),
             runner_args,
+            trace: false,
             verbosity: self.verbosity(),
             color: self.color(self.global.json),
         }

@@ -100,7 +100,7 @@ impl Events {
 
     fn translate(&mut self, event: &Event) -> io::Result<()> {
         match event {
-            Event::Activity { .. } | Event::Reached(_) | Event::Runaway => Ok(()),
+            Event::Activity { .. } | Event::Reached(_) | Event::Touched { .. } | Event::Runaway => Ok(()),
             Event::RunStart(facts) => {
                 let waiting = std::mem::take(&mut self.lines);
                 self.total = Some(facts.total);

@@ -27,6 +27,8 @@ pub struct Context {
     pub run: u64,
     /// How many slots the run has.
     pub slots: u32,
+    /// Whether workers that can should report what each test touches.
+    pub trace: bool,
     pub verbosity: i8,
     pub color: bool,
 }

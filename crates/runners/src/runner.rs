@@ -36,6 +36,17 @@ pub trait Runner: Sync {
     /// The toolchain that the project would use, with its version, for `muster doctor`.
     fn toolchain(&self, context: &Context) -> Result<String>;
 
+    /// The interpreter, where its file stands for its version, so that it need not be started to tell
+    /// whether the toolchain has changed.
+    fn interpreter(&self, _context: &Context) -> Option<String> {
+        None
+    }
+
+    /// Why a pass says nothing of the next run, if its tests are of that kind.
+    fn volatility(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Cheap: the work begins in [`Suite::list`].
     fn open(&self, context: Context) -> Result<Box<dyn Suite>>;
 }

@@ -130,6 +130,7 @@ impl<'a> Monitor<'a> {
             Message::Wait => self.waiting = true,
             Message::Note { level, text } => self.emit(Event::Note { level, text: cap(text) }),
             Message::Reached(reach) => self.emit(Event::Reached(reach)),
+            Message::Touched(touch) => self.emit(Event::Touched { suite: self.batch.suite.clone(), touch }),
             Message::Runaway => self.emit(Event::Runaway),
             Message::Test(_) | Message::Done { .. } => {}
         }

@@ -1,11 +1,13 @@
 //! All parsing of users' code: transpiling, imports, mutants and instrumenting. It takes text and gives
 //! text: it never runs code, and never writes a file.
 
+pub mod anatomy;
 pub mod javascript;
 pub mod mutation;
 pub mod python;
 pub mod tree;
 
+use anatomy::Anatomist;
 use muster_model::mutation::Lines;
 use mutation::Language;
 
@@ -16,6 +18,15 @@ pub const LANGUAGES: &[&dyn Language] = &[&javascript::mutate::JavaScript, &pyth
 pub fn language_of(path: &str) -> Option<&'static dyn Language> {
     let (_, extension) = path.rsplit_once('.')?;
     LANGUAGES.iter().copied().find(|language| language.extensions().contains(&extension))
+}
+
+/// The languages whose imports can be followed.
+pub const ANATOMISTS: &[&dyn Anatomist] = &[&javascript::anatomy::JavaScript, &python::anatomy::Python];
+
+/// The anatomist of a file, with its place in [`ANATOMISTS`].
+pub fn anatomist_of(path: &str) -> Option<(usize, &'static dyn Anatomist)> {
+    let (_, extension) = path.rsplit_once('.')?;
+    ANATOMISTS.iter().copied().enumerate().find(|(_, language)| language.extensions().contains(&extension))
 }
 
 /// Why a file does not parse.

@@ -83,7 +83,11 @@ impl Mask {
             Event::Activity { text } | Event::Note { text, .. } => self.text(text),
             Event::RunStart(facts) => self.facts(facts),
             Event::RunEnd(_) => self.release(None, sink),
-            Event::Found { .. } | Event::SlotIdle { .. } | Event::Reached(_) | Event::Runaway => {}
+            Event::Found { .. }
+            | Event::SlotIdle { .. }
+            | Event::Reached(_)
+            | Event::Touched { .. }
+            | Event::Runaway => {}
         }
         sink(event);
     }

@@ -51,6 +51,10 @@ impl Runner for Framework {
         Ok(own.map(|(_, found)| found).collect())
     }
 
+    fn interpreter(&self, context: &Context) -> Option<String> {
+        Some(interpreter::command(context).ok()?.get_program().to_str()?.to_owned())
+    }
+
     fn toolchain(&self, context: &Context) -> Result<String> {
         let mut command = interpreter::command(context)?;
         let python = command.get_program().to_string_lossy().into_owned();

@@ -18,6 +18,7 @@ macro_rules! embed {
 const FILES: &[(&str, &str)] = embed![
     "launch.py",
     "_muster/__init__.py",
+    "_muster/contacts.py",
     "_muster/descendant.py",
     "_muster/django_runner.py",
     "_muster/ending.py",
@@ -28,13 +29,17 @@ const FILES: &[(&str, &str)] = embed![
     "_muster/job.py",
     "_muster/link.py",
     "_muster/main.py",
+    "_muster/places.py",
+    "_muster/probes.py",
     "_muster/pytest_results.py",
     "_muster/pytest_runner.py",
     "_muster/pytest_session.py",
     "_muster/pytest_shortcuts.py",
     "_muster/pytest_suite.py",
+    "_muster/pytest_tracing.py",
     "_muster/suite.py",
     "_muster/switch.py",
+    "_muster/tracing.py",
     "_muster/trial.py",
     "_muster/unittest_discovery.py",
     "_muster/unittest_result.py",
@@ -134,6 +139,7 @@ impl Launcher {
             "doctests": !context.settings().no_doctests,
             "update_snapshots": context.settings().update_snapshots,
             "stage": self.stage,
+            "probed": context.trace.then(|| context.cache().dir("python/probed")).transpose()?,
         }));
         Ok(peer)
     }

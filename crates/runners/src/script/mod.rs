@@ -32,6 +32,10 @@ impl Runner for Scripts {
         Ok(directory(tree, settings)?.map(|_| Found::at("")).into_iter().collect())
     }
 
+    fn volatility(&self) -> Option<&'static str> {
+        Some("it tests a running application, where anything may have changed")
+    }
+
     fn toolchain(&self, context: &Context) -> Result<String> {
         let executor = context.workspace.settings.document.scripts.executor.as_ref();
         Ok(executor.map_or_else(|| "QuickJS, built in".to_owned(), |program| program.0.join(" ")))

@@ -2,6 +2,8 @@
 
 pub mod mutate;
 
+pub(crate) mod anatomy;
+
 mod call;
 mod commonjs;
 mod error;
@@ -10,6 +12,7 @@ mod outline;
 mod resolve;
 mod transpile;
 
+pub use anatomy::probed;
 pub use call::call_at;
 pub use error::SourceError;
 pub use jsonc::jsonc;

@@ -54,6 +54,11 @@ impl Resolver {
         found.ok()?.into_path_buf().try_into().ok()
     }
 
+    pub fn is_builtin(&self, specifier: &str) -> bool {
+        specifier.starts_with("node:")
+            || matches!(self.importing.resolve("/", specifier), Err(ResolveError::Builtin { .. }))
+    }
+
     /// A tsconfig file, with all that it extends merged in.
     pub fn tsconfig(&self, path: &Utf8Path) -> Result<Arc<TsConfig>, ResolveError> {
         self.importing.resolve_tsconfig(path)

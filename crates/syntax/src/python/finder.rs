@@ -143,7 +143,9 @@ impl<'s> Finder<'s> {
             "import_from_statement" | "future_import_statement" => true,
             "expression_statement" => is_docstring(node),
             // `{x=}` prints its own source, and `{x:=9}` is a format that the grammar takes for `:=`.
-            "interpolation" => node.children(&mut node.walk()).any(|child| matches!(child.kind(), "=" | "named_expression")),
+            "interpolation" => {
+                node.children(&mut node.walk()).any(|child| matches!(child.kind(), "=" | "named_expression"))
+            }
             "call" if TYPE_MAKERS.contains(&callee(node)) => true,
             "assignment" => self.declares(node, place.in_function),
             _ if parent.kind() == "if_statement" && condition(parent) == "TYPE_CHECKING" => {

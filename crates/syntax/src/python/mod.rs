@@ -1,5 +1,6 @@
 //! Python's mutators, and the switches that put all their mutants into one text.
 
+pub(crate) mod anatomy;
 mod calls;
 mod expressions;
 mod finder;

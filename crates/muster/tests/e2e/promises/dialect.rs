@@ -36,7 +36,7 @@ impl Dialect {
         let script = |script: &str| project.write("package.json", &format!(r#"{{"scripts": {{"test": "{script}"}}}}"#));
         project.write(self.file(), &self.source(tests));
         match self {
-            Pytest => project.link(".venv", tool("pytest/new")),
+            Pytest => project.link(".venv", tool("python/plain")),
             Unittest => project.write("muster.toml", "[test]\nrunner = 'unittest'\n"),
             Cargo => project.write("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n[lib]\ndoctest = false"),
             Go => project.write("go.mod", "module shop\n\ngo 1.22\n"),

@@ -40,6 +40,10 @@ impl Runner for Mocha {
         &[super::typecheck::NAME]
     }
 
+    fn interpreter(&self, _: &Context) -> Option<String> {
+        Some("node".into())
+    }
+
     fn toolchain(&self, context: &Context) -> Result<String> {
         require_mocha(context)?;
         super::node_version(context)

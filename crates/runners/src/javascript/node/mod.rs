@@ -43,6 +43,10 @@ impl Runner for NodeTest {
         &[super::typecheck::NAME]
     }
 
+    fn interpreter(&self, _: &Context) -> Option<String> {
+        Some("node".into())
+    }
+
     fn toolchain(&self, context: &Context) -> Result<String> {
         super::node_version(context)
     }

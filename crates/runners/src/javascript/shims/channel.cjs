@@ -103,6 +103,7 @@ function mark() {
  * @property {boolean} typescript Whether the workspace has anything to transpile.
  * @property {boolean} verbose
  * @property {boolean} debug
+ * @property {boolean} trace Whether to report what each test touches.
  * @property {string[]} args
  * @property {{ requires: string[], imports: string[], visible: string[], node_options: string | null, force_exit: boolean, timeout: number | null }} flags
  * @property {any} learnt What the listing worker told muster.

@@ -290,4 +290,7 @@ function install() {
   mapTraces();
 }
 
-module.exports = { forget, install, isTranspiled: (/** @type {string} */ path) => transpiled.has(path), loadFile, preload };
+/** @returns {Map<string, unknown>} */
+const moduleUrls = () => modules?.loadCache ?? new Map();
+
+module.exports = { moduleUrls, forget, install, isTranspiled: (/** @type {string} */ path) => transpiled.has(path), loadFile, preload };

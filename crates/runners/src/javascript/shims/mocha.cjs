@@ -9,7 +9,7 @@ const { forget, preload } = require('./loader.cjs');
 const { Listener } = require('./mocha-events.cjs');
 const { create, findFiles, home, part, readOptions } = require('./mocha-setup.cjs');
 const { Tree } = require('./mocha-tree.cjs');
-const { Session, isDependency, mutating } = require('./session.cjs');
+const { Session, follower, isDependency, mutating } = require('./session.cjs');
 
 /** @typedef {import('./session.cjs').Order} Order */
 
@@ -111,6 +111,7 @@ async function stop() {
     listener.flush();
   }
   await fixtures?.mocha.runGlobalTeardown(fixtures.context);
+  if (!mutating) follower?.mark('stop', '');
   const impatient = options?.exit || config.flags.force_exit || !listener || mutating;
   const open = impatient ? undefined : await drained(() => true, () => false);
   if (open) send({ type: 'note', level: 'warning', text: `mocha was still running after ${[...ran].join(', ')}, kept alive by: ${open}` });

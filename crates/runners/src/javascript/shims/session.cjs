@@ -14,6 +14,8 @@ const LEEWAY = 2;
 
 /** @type {{ mark(type: string, id: string): void } | undefined} Under mutation, the switch. */
 const mutants = process.env.MUSTER_SWITCH ? require(process.env.MUSTER_SWITCH) : undefined;
+/** @type {{ mark(type: string, id: string): void } | undefined} Who must hear of each border between tests. */
+const follower = config.trace ? require('./tracing.cjs') : mutants;
 
 /** An id and all above it, longest first. @param {string} id */
 function lineage(id) {
@@ -89,12 +91,12 @@ class Session {
   /** @param {string} file */
   enter(file) {
     send({ type: 'enter', id: file });
-    mutants?.mark('enter', file);
+    follower?.mark('enter', file);
   }
 
   /** @param {string} file */
   leave(file) {
-    mutants?.mark('leave', file);
+    follower?.mark('leave', file);
     if (!this.decided) send({ type: 'leave', id: file });
   }
 
@@ -102,7 +104,7 @@ class Session {
   start({ id, path }) {
     if (this.listing) return;
     send({ type: 'start', id, path: path.some((part) => part.includes('::')) ? path : undefined });
-    mutants?.mark('start', id);
+    follower?.mark('start', id);
   }
 
   /** Tells of a framework's own time limit, which it cannot enforce on a loop. @param {string} id @param {number | null} milliseconds */
@@ -114,7 +116,7 @@ class Session {
   /** Gives the result of a test that started. @param {Name} name @param {Outcome} outcome @param {number} [milliseconds] */
   end({ id, path }, outcome, milliseconds) {
     if (this.listing) return send({ type: 'test', id, file: path[0] });
-    mutants?.mark('end', id);
+    follower?.mark('end', id);
     this.report(id, outcome, milliseconds);
   }
 
@@ -128,4 +130,4 @@ class Session {
 /** Under mutation, only the project's own modules are loaded anew. @param {string} path */
 const isDependency = (path) => path.includes('/node_modules/') || path.startsWith(__dirname) || path === process.env.MUSTER_SWITCH;
 
-module.exports = { Names, Session, isDependency, mutating: Boolean(mutants) };
+module.exports = { Names, Session, follower, isDependency, mutating: Boolean(mutants) };

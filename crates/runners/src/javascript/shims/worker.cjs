@@ -11,6 +11,7 @@ const { serve } = config.framework === 'mocha' ? require('./mocha.cjs') : requir
 
 if (config.flags.node_options) process.env.NODE_OPTIONS = config.flags.node_options;
 loader.install();
+if (config.trace) require('./tracing.cjs').install();
 lifetime.install();
 lifetime.writeThrough(watchStream);
 serve().catch((error) => {

@@ -8,7 +8,7 @@ use crate::javascript::tsconfig::Tsconfig;
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::{Digest, Key};
 use muster_syntax::javascript::{
-    Format, Options, Outline, Resolver, Transpiled, TsConfig, needs_transpiling, outline, transpile,
+    Format, Options, Outline, Resolver, Transpiled, TsConfig, needs_transpiling, outline, probed, transpile,
 };
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -106,7 +106,8 @@ impl Compiler {
             erased_exports: types.map(|it| it.exported.clone()).collect(),
             ..tsconfig.as_deref().map(Options::from).unwrap_or_default()
         };
-        let Transpiled { code, map } = self.emit(path, &source, &outline, &options)?;
+        let Transpiled { code, map } =
+            self.emit(path, self.probed(path, &source).as_deref().unwrap_or(&source), &outline, &options)?;
         let interop = path.extension() != Some("cts") && self.package_type(path).is_none();
         let (exports, stars) = (
             Some(outline.exports).filter(|names| !names.is_empty() || !outline.needs_commonjs),
@@ -114,6 +115,13 @@ impl Compiler {
         );
         let module = Module { code, format, links, exports, stars, interop, map, source: digest };
         Ok(self.modules.set(path.into(), Arc::new(module)))
+    }
+
+    /// The source with a probe in each function, in a run that records footprints.
+    pub fn probed(&self, path: &Utf8Path, source: &str) -> Option<String> {
+        let name = path.strip_prefix(self.context.root()).unwrap_or(path);
+        let wanted = self.context.trace && !name.iter().any(|part| part == "node_modules");
+        wanted.then(|| probed(name.as_str(), source).ok())?
     }
 
     fn emit(
@@ -127,7 +135,8 @@ impl Compiler {
         let compiler = by_tsc.then(|| super::tsc_emit::compiler(path)).transpose()?;
         let mut key = Key::default();
         key.add(source).add(format!("{options:?}")).add(compiler.as_ref().map_or("", |tsc| &tsc.version));
-        let (key, name) = (key.finish(), format!("transpiled/{}.json", Digest::of(path.as_str())));
+        let folder = if self.context.trace { "transpiled/probed" } else { "transpiled" };
+        let (key, name) = (key.finish(), format!("{folder}/{}.json", Digest::of(path.as_str())));
         if let Some((_, known)) =
             self.context.cache().load::<(Digest, _)>(&name).filter(|(known, _)| *known == key)
         {

@@ -21,9 +21,9 @@ macro_rules! shims {
 }
 
 const SHIMS: &[(&str, &str)] = shims!(
-    "audit.cjs" "channel.cjs" "failure.cjs" "harness.cjs" "internals.cjs" "lifetime.cjs" "loader.cjs"
+    "audit.cjs" "channel.cjs" "contacts.cjs" "failure.cjs" "harness.cjs" "internals.cjs" "lifetime.cjs" "loader.cjs"
     "mocha.cjs" "mocha-events.cjs" "mocha-setup.cjs" "mocha-tree.cjs" "node.cjs" "node-file.cjs"
-    "session.cjs" "snapshot.cjs" "worker.cjs"
+    "session.cjs" "snapshot.cjs" "tracing.cjs" "worker.cjs"
 );
 
 /// All that it takes to start a suite's workers.
@@ -89,6 +89,7 @@ impl Starter {
             "typescript": self.service.has_typescript,
             "verbose": context.verbosity > 0,
             "debug": debug,
+            "trace": context.trace,
             "args": self.args,
             "flags": self.flags,
             "learnt": self.service.learnt(),

@@ -16,6 +16,10 @@ enum Question {
     Compile {
         path: Utf8PathBuf,
     },
+    /// A JavaScript file's text with probes.
+    Probe {
+        path: Utf8PathBuf,
+    },
     /// For an import that Node has not found.
     Resolve {
         importer: Utf8PathBuf,
@@ -126,6 +130,13 @@ impl Service {
                 Ok(module) => json!(*module),
                 Err(error) => json!({ "error": error }),
             },
+            Question::Probe { path } => {
+                json!(
+                    std::fs::read_to_string(&path)
+                        .ok()
+                        .and_then(|source| self.compiler().probed(&path, &source))
+                )
+            }
             Question::Resolve { importer, specifier, format } => {
                 json!(self.compiler().fallback(&importer, &specifier, format))
             }

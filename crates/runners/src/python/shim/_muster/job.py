@@ -38,6 +38,8 @@ class Job:
         self.update_snapshots: bool = facts["update_snapshots"]
         #: The folder of instrumented sources, under mutation.
         self.stage: str | None = facts["stage"]
+        #: The folder for code with probes, when footprints are recorded.
+        self.probed: str | None = facts["probed"]
         self.slot = os.environ.get("MUSTER_SLOT", "0")
         self.is_retry = os.environ.get("MUSTER_ATTEMPT", "1") != "1"
         self._start = os.getcwd()

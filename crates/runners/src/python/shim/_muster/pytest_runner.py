@@ -48,7 +48,12 @@ def main(worker: Worker) -> Json | None:
     if worker.trial:
         _serve_mutants(worker.trial.switch)
     plugin = Plugin(worker)
-    code = int(pytest.main(job.args, [plugin]))
+    plugins: list[object] = [plugin]
+    if worker.tracer:
+        from .pytest_tracing import TracingPlugin
+
+        plugins.append(TracingPlugin(job, worker.tracer))
+    code = int(pytest.main(job.args, plugins))
     if worker.has_served:
         return plugin.suite.summary.verdict(code)
     if plugin.broken_conftest:

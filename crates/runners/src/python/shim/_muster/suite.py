@@ -34,8 +34,8 @@ class Suite:
         self.failures: list[Json] = []
         #: Whether muster has run tests, here or elsewhere, so that there is a run to sum up.
         self.was_run = False
-        #: Told the id that the code which just ran worked for: a test, or what shares a fixture.
-        self.account: Callable[[str], None] = lambda _: None
+        #: Told the ids that the code which just ran worked for: a test, or what shares a fixture.
+        self.account: Callable[..., None] = lambda *_: None
         self._repeats: dict[str, int] = {}
 
     def add(self, test: Test) -> None:

@@ -72,9 +72,10 @@ class Trial:
             hits += [(int(number), 1) for number in set(numbers.split())]
         return hits
 
-    def account(self, entry: str) -> None:
+    def account(self, entry: str, *others: str) -> None:
         if self._log is None:
             return
+        entry = "" if others else entry
         if self._at_import:
             self._link.post({"type": "reached", "id": "", "at_import": True, "hits": self._at_import})
             self._at_import = []

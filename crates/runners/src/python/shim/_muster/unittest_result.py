@@ -46,7 +46,7 @@ class Result(unittest.TestResult):
         """What ran between two tests is a fixture of one of them."""
         files = {test.file for test in (self._last, coming) if test}
         if files:
-            self._suite.account(files.pop() if len(files) == 1 else "")
+            self._suite.account(*files)
 
     def startTest(self, test: unittest.TestCase) -> None:
         self.testsRun += 1

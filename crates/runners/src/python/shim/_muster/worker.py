@@ -16,6 +16,7 @@ from .link import Json
 from .suite import FLUSHING, Suite, Test
 
 if TYPE_CHECKING:
+    from .tracing import Tracer
     from .trial import Trial
 
 
@@ -25,6 +26,11 @@ class Worker:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.has_served = False
+        self.tracer: Tracer | None = None
+        if job.probed:
+            from . import tracing
+
+            self.tracer = tracing.Tracer(job, job.probed)
         self._watch = Watch()
         self._forker = Forker(job)
         self._forks: bool | None = None
@@ -71,6 +77,9 @@ class Worker:
         if self.trial:
             self.trial.loaded()
             suite.account = self.trial.account
+        if self.tracer:
+            self.tracer.collected({test.file for test in suite.tests.values()})
+            suite.account = self.tracer.account
         link, collector = self.job.link, os.getpid()
         try:
             while (request := self._forker.receive())["type"] != "stop":

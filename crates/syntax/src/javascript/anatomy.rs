@@ -1,0 +1,524 @@
+//! The functions of a file with their digests, the probes that tell when each runs, and what it imports.
+
+use super::{Format, Resolver, parse};
+use crate::SyntaxError;
+use crate::anatomy::{Anatomist, Anatomy, Layout, Linker, Links, Part, Role, digest, tidy};
+use camino::Utf8Path;
+use oxc::allocator::{Allocator, TakeIn};
+use oxc::ast::ast::*;
+use oxc::ast_visit::{VisitMut, walk_mut};
+use oxc::codegen::{Codegen, CodegenOptions, CommentOptions, Context, Gen};
+use oxc::span::GetSpan;
+use oxc::syntax::scope::ScopeFlags;
+use std::collections::HashSet;
+
+/// The set to which a probe adds `PATH:NUMBER`. Where it is missing, as in a function that was sent to
+/// another thread as text, the probe does nothing.
+const PROBES: &str = "globalThis.__musterRan";
+
+/// What a comment holds when some tool obeys it.
+const DIRECTIVES: [&str; 9] = [
+    "@ts-",
+    "<reference",
+    "@jsx",
+    "@jest-",
+    "@vitest-",
+    "@vite-",
+    "istanbul ignore",
+    "8 ignore",
+    "node:coverage",
+];
+
+const HOOKS: [&str; 6] = ["before", "after", "beforeAll", "afterAll", "suiteSetup", "suiteTeardown"];
+const STORING: [&str; 6] = ["set", "add", "push", "put", "assign", "defineProperty"];
+
+/// Modules and functions through which code reaches files that it does not import.
+const FAR_MODULES: [&str; 9] = [
+    "child_process",
+    "worker_threads",
+    "cluster",
+    "vm",
+    "execa",
+    "cross-spawn",
+    "tinyexec",
+    "glob",
+    "fast-glob",
+];
+const FAR_NAMES: [&str; 7] = ["readdir", "readdirSync", "opendir", "opendirSync", "glob", "globSync", "eval"];
+
+/// Marks an import that is merely a string which looks like a path.
+const MAYBE: char = '?';
+
+pub struct JavaScript;
+
+impl Anatomist for JavaScript {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"]
+    }
+
+    fn dissect(&self, path: &str, source: &str) -> Result<Anatomy, SyntaxError> {
+        Ok(dissect(path, source)?.0)
+    }
+
+    fn linker<'a>(&self, layout: Layout<'a>) -> Box<dyn Linker + 'a> {
+        Box::new(Imports { layout, resolver: Resolver::new(&[]) })
+    }
+}
+
+/// The source with a probe at the start of each function, every line in its place. `path` is relative to
+/// the workspace root.
+pub fn probed(path: &str, source: &str) -> Result<String, SyntaxError> {
+    let mut insertions = dissect(path, source)?.1;
+    insertions.sort_by_key(|&(at, _)| at);
+    let (mut probed, mut done) = (String::new(), 0);
+    for (at, text) in insertions {
+        probed.extend([&source[done..at as usize], &text]);
+        done = at as usize;
+    }
+    Ok(probed + &source[done..])
+}
+
+fn dissect(path: &str, source: &str) -> Result<(Anatomy, Vec<(u32, String)>), SyntaxError> {
+    let allocator = Allocator::default();
+    let parsed = parse(&allocator, path.into(), source);
+    let mut parsed = parsed.map_err(|error| SyntaxError::at(source, 0, error.to_string()))?;
+    let mut reader = Reader {
+        allocator: &allocator,
+        path,
+        anatomy: Anatomy { parts: vec![Part::default()], ..Anatomy::default() },
+        frames: vec![Frame::default()],
+        label: Label::default(),
+        insertions: Vec::new(),
+    };
+    reader.visit_program(&mut parsed.program);
+    let Reader { mut anatomy, insertions, .. } = reader;
+
+    let mut top = blake3::Hasher::new();
+    top.update(printer().build(&parsed.program).code.as_bytes());
+    for comment in &parsed.program.comments {
+        let text = comment.content_span().source_text(source);
+        if DIRECTIVES.iter().any(|directive| text.contains(directive)) {
+            top.update(text.split_whitespace().collect::<String>().as_bytes());
+        }
+    }
+    anatomy.parts[0].digest = digest(&top);
+    anatomy.imports.extend(parsed.module_record.requested_modules.keys().map(ToString::to_string));
+    tidy(&mut anatomy.imports);
+    let far = anatomy.imports.iter().find(|name| FAR_MODULES.contains(&name.trim_start_matches("node:")));
+    anatomy.doubt = anatomy.doubt.take().or(far.map(|name| format!("uses {name}")));
+    anatomy.parts.iter_mut().for_each(|part| tidy(&mut part.mentions));
+    Ok((anatomy, insertions))
+}
+
+fn printer<'a>() -> Codegen<'a> {
+    Codegen::new()
+        .with_options(CodegenOptions { comments: CommentOptions::disabled(), ..CodegenOptions::minify() })
+}
+
+/// A function that is being read, or the top level.
+#[derive(Default)]
+struct Frame {
+    part: usize,
+    inner: u32,
+    declared: HashSet<String>,
+    assigned: Vec<String>,
+}
+
+/// What the code around a function says of it.
+#[derive(Clone, Default)]
+struct Label {
+    name: String,
+    /// The [`Role::Name`] whose value is being read.
+    binding: Option<usize>,
+    class: Option<usize>,
+    wrapped: bool,
+    hook: bool,
+}
+
+struct Reader<'a> {
+    allocator: &'a Allocator,
+    path: &'a str,
+    anatomy: Anatomy,
+    frames: Vec<Frame>,
+    label: Label,
+    insertions: Vec<(u32, String)>,
+}
+
+impl Reader<'_> {
+    fn frame(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("the top level is always there")
+    }
+
+    fn part(&mut self) -> &mut Part {
+        let at = self.frame().part;
+        &mut self.anatomy.parts[at]
+    }
+
+    fn add(&mut self, part: Part) -> usize {
+        self.anatomy.parts.push(Part { probe: self.anatomy.parts.len() as u32, ..part });
+        self.anatomy.parts.len() - 1
+    }
+
+    fn mention(&mut self, name: &str) {
+        if FAR_NAMES.contains(&name) {
+            self.anatomy.doubt.get_or_insert_with(|| format!("uses {name}"));
+        }
+        if let Some(binding) = self.label.binding {
+            self.anatomy.parts[binding].mentions.push(name.to_owned());
+        }
+        if self.frames.len() > 1 {
+            self.part().mentions.push(name.to_owned());
+        }
+    }
+
+    fn alias(&mut self, name: &str, of: &str) {
+        if name != of {
+            self.add(Part {
+                role: Role::Name,
+                name: name.into(),
+                mentions: vec![of.into()],
+                ..Part::default()
+            });
+        }
+    }
+
+    fn labelled(&mut self, label: Label, read: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.label, label);
+        read(self);
+        self.label = outer;
+    }
+
+    /// Reads something whose value gets `name`.
+    fn named(&mut self, name: Option<&str>, read: impl FnOnce(&mut Self)) {
+        let Some(name) = name else { return read(self) };
+        let binding = self.add(Part { role: Role::Name, name: name.into(), ..Part::default() });
+        self.labelled(Label { name: name.into(), binding: Some(binding), ..Label::default() }, read);
+        // Most names stand for plain data or for a function that has the name itself.
+        if binding + 1 == self.anatomy.parts.len() && self.anatomy.parts[binding].mentions.is_empty() {
+            self.anatomy.parts.pop();
+        }
+    }
+
+    /// Reads a function. `read` gives its body's text, having taken the body out of the tree, so that the
+    /// text of the code around it does not hold it.
+    fn function(&mut self, own_name: Option<&str>, read: impl FnOnce(&mut Self, &str) -> String) {
+        let label = self.label.clone();
+        self.frame().inner += 1;
+        let key = format!("{}.{}", self.part().key.clone(), self.frame().inner);
+        let at = self.add(Part {
+            role: if label.hook { Role::Hook } else { Role::Function },
+            key,
+            name: own_name.unwrap_or(&label.name).to_owned(),
+            wrapped: label.wrapped,
+            anonymous: own_name.is_none() && label.wrapped,
+            ..Part::default()
+        });
+        let parent = Some(self.frame().part).filter(|&parent| parent > 0);
+        for owner in [parent, label.binding, label.class].into_iter().flatten() {
+            self.anatomy.parts[owner].members.push(at as u32);
+        }
+        self.frames.push(Frame { part: at, ..Frame::default() });
+        let probe = format!("{PROBES}?.add({})", serde_json::Value::from(format!("{}:{at}", self.path)));
+        let mut text = String::new();
+        self.labelled(Label::default(), |reader| text = read(reader, &probe));
+        let frame = self.frames.pop().unwrap_or_default();
+        let part = &mut self.anatomy.parts[at];
+        part.digest = digest(blake3::Hasher::new().update(text.as_bytes()));
+        part.keeps |= frame.assigned.iter().any(|name| !frame.declared.contains(name));
+    }
+
+    fn probe_block(&mut self, body: &FunctionBody, probe: &str) {
+        let at = body.directives.last().map_or(body.span.start + 1, |directive| directive.span.end);
+        self.insertions.push((at, format!(";{probe};")));
+    }
+
+    fn import(&mut self, specifier: Option<&Expression>) {
+        match specifier {
+            Some(Expression::StringLiteral(text)) => self.anatomy.imports.push(text.value.to_string()),
+            _ => {
+                self.part().dynamic = true;
+                self.anatomy.doubt.get_or_insert_with(|| "imports by a computed name".into());
+            }
+        }
+    }
+}
+
+fn take_text(body: &mut FunctionBody) -> String {
+    let mut printer = printer();
+    body.print(&mut printer, Context::default().with_typescript());
+    body.statements.clear();
+    body.directives.clear();
+    printer.into_source_text()
+}
+
+impl<'a> VisitMut<'a> for Reader<'a> {
+    fn visit_function(&mut self, function: &mut Function<'a>, flags: ScopeFlags) {
+        if function.body.is_none() {
+            return;
+        }
+        self.function(function.name().as_deref(), |reader, probe| {
+            function.body.iter().for_each(|body| reader.probe_block(body, probe));
+            walk_mut::walk_function(reader, function, flags);
+            function.body.as_deref_mut().map(take_text).unwrap_or_default()
+        });
+    }
+
+    fn visit_arrow_function_expression(&mut self, arrow: &mut ArrowFunctionExpression<'a>) {
+        self.function(None, |reader, probe| {
+            let span = arrow.body.span();
+            match &arrow.body {
+                ArrowFunctionBody::FunctionBody(body) => reader.probe_block(body, probe),
+                _ => reader.insertions.push((span.start, format!("({probe},"))),
+            }
+            walk_mut::walk_arrow_function_expression(reader, arrow);
+            if let ArrowFunctionBody::FunctionBody(body) = &mut arrow.body {
+                return take_text(body);
+            }
+            reader.insertions.push((span.end, ")".into()));
+            let mut printer = printer();
+            printer.print_expression(&arrow.body.to_expression_mut().take_in(&reader.allocator));
+            printer.into_source_text()
+        });
+    }
+
+    fn visit_class(&mut self, class: &mut Class<'a>) {
+        let name = class.name().map_or_else(|| self.label.name.clone(), |name| name.to_string());
+        let mentions = class
+            .heritage_expression()
+            .and_then(Expression::get_identifier_reference)
+            .map(|base| base.name.to_string());
+        let at = self.add(Part {
+            role: Role::Name,
+            name,
+            mentions: mentions.into_iter().collect(),
+            ..Part::default()
+        });
+        self.labelled(Label { class: Some(at), ..Label::default() }, |reader| {
+            walk_mut::walk_class(reader, class)
+        });
+    }
+
+    fn visit_method_definition(&mut self, method: &mut MethodDefinition<'a>) {
+        let constructs = method.kind.is_constructor();
+        let class = self.label.class.filter(|_| constructs);
+        let own = class.map(|class| self.anatomy.parts[class].name.clone());
+        let name = own.or(method.key.name().map(Into::into)).unwrap_or_default();
+        let label = Label { name, class, wrapped: !method.decorators.is_empty(), ..Label::default() };
+        self.labelled(label, |reader| walk_mut::walk_method_definition(reader, method));
+    }
+
+    fn visit_property_definition(&mut self, property: &mut PropertyDefinition<'a>) {
+        self.named(property.key.name().as_deref(), |reader| {
+            walk_mut::walk_property_definition(reader, property)
+        });
+    }
+
+    fn visit_object_property(&mut self, property: &mut ObjectProperty<'a>) {
+        let name = property.key.name().filter(|_| !property.shorthand && !self.label.wrapped);
+        self.named(name.as_deref(), |reader| walk_mut::walk_object_property(reader, property));
+    }
+
+    fn visit_variable_declarator(&mut self, variable: &mut VariableDeclarator<'a>) {
+        let name = variable.id.get_identifier_name();
+        self.named(name.as_deref(), |reader| walk_mut::walk_variable_declarator(reader, variable));
+    }
+
+    fn visit_export_default_declaration(&mut self, export: &mut ExportDefaultDeclaration<'a>) {
+        self.named(Some("exports"), |reader| walk_mut::walk_export_default_declaration(reader, export));
+    }
+
+    fn visit_assignment_expression(&mut self, assignment: &mut AssignmentExpression<'a>) {
+        let name = assignment.left.get_identifier_name().map(str::to_owned);
+        match &assignment.left {
+            AssignmentTarget::AssignmentTargetIdentifier(target) => {
+                self.frame().assigned.push(target.name.to_string())
+            }
+            _ => self.part().keeps = true,
+        }
+        self.visit_assignment_target(&mut assignment.left);
+        self.named(name.as_deref(), |reader| reader.visit_expression(&mut assignment.right));
+    }
+
+    fn visit_call_expression(&mut self, call: &mut CallExpression<'a>) {
+        let callee = call.callee_name().unwrap_or_default().to_owned();
+        if call.callee.is_specific_id("require") {
+            self.import(call.arguments.first().and_then(Argument::as_expression));
+            return walk_mut::walk_call_expression(self, call);
+        }
+        let is_top = self.frames.len() == 1;
+        let part = self.part();
+        part.keeps |= STORING.contains(&&*callee) && !is_top;
+        part.mentions.push(callee.clone());
+        if let Some(binding) = self.label.binding {
+            self.anatomy.parts[binding].wrapped = true;
+        }
+        let label = Label {
+            wrapped: self.label.binding.is_some(),
+            hook: HOOKS.contains(&&*callee),
+            ..self.label.clone()
+        };
+        self.labelled(label, |reader| walk_mut::walk_call_expression(reader, call));
+    }
+
+    fn visit_import_expression(&mut self, import: &mut ImportExpression<'a>) {
+        self.import(Some(&import.source));
+        walk_mut::walk_import_expression(self, import);
+    }
+
+    fn visit_ts_external_module_reference(&mut self, reference: &mut TSExternalModuleReference<'a>) {
+        self.anatomy.imports.push(reference.expression.value.to_string());
+    }
+
+    fn visit_import_specifier(&mut self, import: &mut ImportSpecifier<'a>) {
+        self.alias(&import.local.name, &import.imported.name());
+    }
+
+    fn visit_export_specifier(&mut self, export: &mut ExportSpecifier<'a>) {
+        self.alias(&export.exported.name(), &export.local.name());
+    }
+
+    fn visit_binding_property(&mut self, property: &mut BindingProperty<'a>) {
+        if let (Some(name), Some(of)) = (property.value.get_identifier_name(), property.key.name()) {
+            self.alias(&name, &of);
+        }
+        walk_mut::walk_binding_property(self, property);
+    }
+
+    fn visit_binding_identifier(&mut self, identifier: &mut BindingIdentifier<'a>) {
+        self.frame().declared.insert(identifier.name.to_string());
+    }
+
+    fn visit_identifier_reference(&mut self, identifier: &mut IdentifierReference<'a>) {
+        self.mention(&identifier.name);
+    }
+
+    fn visit_static_member_expression(&mut self, member: &mut StaticMemberExpression<'a>) {
+        self.mention(&member.property.name);
+        self.visit_expression(&mut member.object);
+    }
+
+    fn visit_private_identifier(&mut self, identifier: &mut PrivateIdentifier<'a>) {
+        self.mention(&identifier.name);
+    }
+
+    fn visit_string_literal(&mut self, text: &mut StringLiteral<'a>) {
+        let is_path = text.value.starts_with("./")
+            || text.value.starts_with("../")
+            || text.value.ends_with("js")
+            || text.value.ends_with(".ts");
+        if is_path && text.value.len() < 200 && !text.value.contains('\0') {
+            self.anatomy.imports.push(format!("{MAYBE}{}", text.value));
+        }
+    }
+}
+
+struct Imports<'a> {
+    layout: Layout<'a>,
+    resolver: Resolver,
+}
+
+impl Linker for Imports<'_> {
+    fn links(&self, path: &str, anatomy: &Anatomy) -> Links {
+        let (importer, mut links) = (self.layout.root.join(path), Links::default());
+        for import in &anatomy.imports {
+            let maybe = import.strip_prefix(MAYBE);
+            let specifier = maybe.unwrap_or(import);
+            let found = [Format::Module, Format::CommonJs]
+                .map(|format| self.resolver.resolve(&importer, specifier, format));
+            let own = found.iter().flatten().filter_map(|found| found.strip_prefix(self.layout.root).ok());
+            links.files.extend(
+                own.filter(|found| !found.iter().any(|name| name == "node_modules")).map(Utf8Path::to_string),
+            );
+            match maybe {
+                _ if found.iter().any(Option::is_some) => {}
+                // A path that is joined to some folder as the program runs.
+                Some(name) => {
+                    let name = format!("/{}", name.trim_start_matches(['.', '/']));
+                    let named = |file: &&String| file.ends_with(&name) || **file == name[1..];
+                    links.files.extend(self.layout.files.iter().filter(named).cloned());
+                }
+                None if self.resolver.is_builtin(specifier) || is_installed(&importer, specifier) => {}
+                None => links.lost = Some(import.clone()),
+            }
+        }
+        links
+    }
+}
+
+/// Whether a package is there and is no link into the workspace. It may hold nothing but types.
+fn is_installed(importer: &Utf8Path, specifier: &str) -> bool {
+    let name: Vec<_> = specifier.split('/').take(if specifier.starts_with('@') { 2 } else { 1 }).collect();
+    let real = |dir: &Utf8Path| dir.join("node_modules").join(name.join("/")).canonicalize_utf8().ok();
+    !specifier.starts_with(['.', '/'])
+        && importer
+            .ancestors()
+            .find_map(real)
+            .is_some_and(|real| real.iter().any(|name| name == "node_modules"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(source: &str) -> Anatomy {
+        JavaScript.dissect("a.ts", source).unwrap()
+    }
+
+    /// The names of the parts whose digests differ; the top level is `""`.
+    fn changed(before: &str, after: &str) -> Vec<String> {
+        let pairs = of(before).parts.into_iter().zip(of(after).parts);
+        pairs.filter(|(a, b)| a.digest != b.digest).map(|(part, _)| part.name).collect()
+    }
+
+    #[test]
+    fn formatting_and_plain_comments_change_nothing() {
+        let tidy = "import { a } from \"b\";\nconst f = (x) => {\n  /** Adds. */\n  return (x + a(\"s\", [1,]));\n};\n";
+        assert_eq!(
+            of("import {a} from 'b'\r\nconst f=x=>{return x+a('s',[1])} // note").essence(),
+            of(tidy).essence()
+        );
+    }
+
+    #[test]
+    fn a_change_lands_on_the_innermost_function() {
+        let source = "const n = 1; function f(a = 2) { return [3].map(function g() { return 4 }) } class C { m = () => 5 }";
+        for (old, name) in [("1", ""), ("2", ""), ("3", "f"), ("4", "g"), ("5", "m")] {
+            assert_eq!(changed(source, &source.replace(old, "9")), [name]);
+        }
+        assert_eq!(changed(source, &format!("// @ts-expect-error\n{source}")), [""]);
+    }
+
+    #[test]
+    fn caches_and_hooks_are_marked() {
+        let anatomy = of(
+            "const a = memo(() => 1); let c; function b() { c ??= 1 } function d() { let e; e = 1 } before(() => {})",
+        );
+        let functions = anatomy.parts.iter().filter(|part| matches!(part.role, Role::Function | Role::Hook));
+        let marks: Vec<_> =
+            functions.map(|part| (&*part.name, part.wrapped, part.keeps, part.role == Role::Hook)).collect();
+        assert_eq!(
+            marks,
+            [
+                ("a", true, false, false),
+                ("b", false, true, false),
+                ("d", false, false, false),
+                ("", false, false, true)
+            ]
+        );
+    }
+
+    #[test]
+    fn probes_keep_lines_and_directives() {
+        let source = "function f() {\n'use strict'\nreturn a => b => ({ a, b })\n}";
+        let probed = probed("a.js", source).unwrap().replace(PROBES, "P");
+        let expected = "function f() {\n'use strict';P?.add(\"a.js:1\");\nreturn a => (P?.add(\"a.js:2\"),b => (P?.add(\"a.js:3\"),({ a, b })))\n}";
+        assert_eq!(probed, expected);
+    }
+
+    #[test]
+    fn far_reaching_code_is_doubted() {
+        assert_eq!(of("import 'node:child_process'").doubt.unwrap(), "uses node:child_process");
+        assert!(of("function f(name) { require(name) }").parts[1].dynamic);
+        assert_eq!(of("require('./a'); vi.mock('../b')").imports, ["./a", "?../b", "?./a"]);
+    }
+}
