@@ -1,0 +1,222 @@
+//! Frameworks that run test files in a pool of their own: vitest and jest. One worker takes all of a
+//! project's files, so that global set-ups, limits on workers and coverage mean what they do without muster.
+
+use super::detect::{self, Claim};
+use super::package::{Package, installed};
+use super::prepare::{Launch, Prepared};
+use super::script::Framework;
+use crate::{Context, Found, Listing, Query, Runner, Suite};
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use muster_files::Tree;
+use muster_model::protocol::Request;
+use muster_model::{Cohesion, Event, Refusal, Seat, Traits};
+use muster_settings::Settings;
+use muster_supervise::{Peer, Worker};
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+use tempfile::TempDir;
+
+/// Below `node_modules`, neither framework transforms the shim, measures it or shows its frames.
+macro_rules! shim {
+    ($($file:literal),*) => { [$((concat!("node_modules/muster/", $file), include_str!(concat!("../", $file)))),*] };
+}
+
+const SHIM: [(&str, &str); 10] = shim![
+    "hosted/failure.cjs",
+    "hosted/report.cjs",
+    "hosted/selection.cjs",
+    "hosted/serve.cjs",
+    "jest/circus.cjs",
+    "jest/plugin.cjs",
+    "jest/worker.cjs",
+    "vitest/reporter.cjs",
+    "vitest/runner.mjs",
+    "vitest/worker.cjs"
+];
+
+#[derive(Clone, Copy)]
+pub struct Hosted {
+    framework: Framework,
+    oldest_major: u32,
+}
+
+pub const VITEST: Hosted = Hosted { framework: Framework::Vitest, oldest_major: 3 };
+pub const JEST: Hosted = Hosted { framework: Framework::Jest, oldest_major: 29 };
+
+impl Hosted {
+    /// The folder and version of the project's copy.
+    fn locate(self, context: &Context) -> Result<(Utf8PathBuf, String)> {
+        let (name, project) = (self.name(), &context.project);
+        let home = installed(&context.dir(), name).ok_or_else(|| {
+            Refusal::unable(format!(
+                "project {} needs {name}, which is not in node_modules. Install its packages, or leave it out with {}",
+                project.name,
+                project.skip_advice()
+            ))
+        })?;
+        let version = Package::read(&home)?.manifest["version"].as_str().unwrap_or_default().to_owned();
+        Ok((home.canonicalize_utf8()?, version))
+    }
+}
+
+impl Runner for Hosted {
+    fn name(&self) -> &'static str {
+        self.framework.name()
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        super::EXTENSIONS
+    }
+
+    fn companions(&self) -> &'static [&'static str] {
+        &[super::typecheck::NAME]
+    }
+
+    fn detect(&self, tree: &Tree, _: &Settings) -> Result<Vec<Found>> {
+        detect::projects(tree, Claim::Framework(self.framework))
+    }
+
+    fn toolchain(&self, context: &Context) -> Result<String> {
+        Ok(format!("{} {} on {}", self.name(), self.locate(context)?.1, super::node_version(context)?))
+    }
+
+    fn open(&self, context: Context) -> Result<Box<dyn Suite>> {
+        let (home, version) = self.locate(&context)?;
+        let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
+        if major.is_some_and(|major| major < self.oldest_major) {
+            return super::Npm.open(context);
+        }
+        Ok(Box::new(HostedSuite {
+            framework: self.framework,
+            prepared: Prepared::open(&context)?,
+            scratch: TempDir::with_prefix("muster-")?,
+            launch: Launch::default(),
+            warm: Mutex::default(),
+            listed: Vec::new(),
+            afterwards: None,
+            home,
+            context,
+        }))
+    }
+}
+
+struct HostedSuite {
+    framework: Framework,
+    context: Context,
+    prepared: Prepared,
+    home: Utf8PathBuf,
+    scratch: TempDir,
+    launch: Launch,
+    /// The process that listed the tests has loaded the framework, so it becomes the first worker.
+    warm: Mutex<Option<Peer>>,
+    /// The ids of the listing, where it holds all of the suite.
+    listed: Vec<Arc<str>>,
+    /// The script's own line, where a coverage tool around the framework has thresholds.
+    afterwards: Option<String>,
+}
+
+impl HostedSuite {
+    fn start(&self, query: &Query) -> Result<Peer> {
+        let context = &self.context;
+        let shim = context.cache().install("hosted", &SHIM)?;
+        let mut command = context.command("node");
+        command
+            .envs(&self.launch.env)
+            .args(&self.launch.node_flags)
+            .env("MUSTER_RUN", context.run.to_string());
+        command.arg(shim.join("node_modules/muster").join(self.framework.name()).join("worker.cjs"));
+        let mut peer = context
+            .supervisor
+            .peer(&mut command, None)
+            .map_err(|error| context.cannot_start(&command, error))?;
+        peer.send(&json!({
+            "root": context.root(),
+            "home": self.home,
+            "scratch": self.scratch.path(),
+            "args": self.launch.args,
+            "slots": context.slots,
+            "update": context.settings().update_snapshots,
+            "nested": context.nested().collect::<Vec<_>>(),
+            "exact": query.exact,
+            "within": query.within,
+        }));
+        Ok(peer)
+    }
+
+    fn ask(&self, peer: &mut Peer, request: &Request) -> muster_supervise::Answer {
+        let context = &self.context;
+        peer.ask(&context.supervisor, &context.key, request, context.settings().test_timeout.0.fixed())
+    }
+
+    /// Coverage is measured in a batch that holds the whole suite. Where all of it passed in several, as
+    /// under `serial`, its thresholds are left to the framework's own command.
+    fn line_for_coverage(&self) -> Option<String> {
+        let passed = std::fs::read_to_string(self.scratch.path().join("unmeasured")).ok()?;
+        let passed: HashSet<String> =
+            passed.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        let whole = !self.listed.is_empty() && self.listed.iter().all(|id| passed.contains(&**id));
+        let own = self
+            .prepared
+            .invocation(self.framework)
+            .map_or(self.framework.name(), |invocation| &invocation.line);
+        whole.then(|| {
+            format!(
+                "{own} {}",
+                shlex::try_join(self.context.args.iter().map(String::as_str)).unwrap_or_default()
+            )
+        })
+    }
+
+    fn take_warm(&self) -> Option<Peer> {
+        self.warm.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+}
+
+impl Suite for HostedSuite {
+    fn traits(&self) -> Traits {
+        Traits { cohesion: Cohesion::Together, batch_cost: Duration::from_millis(300), ..Traits::default() }
+    }
+
+    fn list(&mut self, query: &Query) -> Result<Listing> {
+        if let Err(failure) = self.prepared.run_before(&self.context)? {
+            return Ok(Listing::failed(&self.context.key, failure));
+        }
+        self.launch = self.prepared.launch(&self.context, self.framework)?;
+        let mut peer = self.start(query)?;
+        let mut answer = self.ask(&mut peer, &Request::List { files: Vec::new() });
+        self.warm = Mutex::new((!answer.halted).then_some(peer));
+        let unit = self.context.key.label();
+        answer.tests.iter_mut().for_each(|test| test.unit = Some(unit.clone()));
+        self.listed =
+            answer.tests.iter().filter(|_| query.within.is_empty()).map(|test| test.id.clone()).collect();
+        if let Some((note, line)) =
+            self.prepared.coverage(self.framework, None).filter(|_| !query.only_listing)
+        {
+            answer.events.push(note);
+            self.afterwards = line.filter(|_| query.within.is_empty());
+        }
+        Ok(answer.into())
+    }
+
+    fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {
+        let mut peer = self.take_warm().map_or_else(|| self.start(&Query::default()), Ok)?;
+        let env: BTreeMap<_, Value> =
+            seat.env().into_iter().map(|(name, value)| (name, value.into())).collect();
+        peer.send(&json!({"type": "seat", "env": env}));
+        Ok(Box::new(peer))
+    }
+
+    fn finish(&mut self, ran: bool) -> Vec<Event> {
+        // Naming the tests may have run a global set-up, which wants its teardown.
+        let mut events =
+            self.take_warm().map(|mut peer| self.ask(&mut peer, &Request::Stop).events).unwrap_or_default();
+        let line = self.afterwards.take().or_else(|| self.line_for_coverage());
+        events.extend(
+            ran.then(|| self.prepared.run_after(&self.context, line.as_slice())).into_iter().flatten(),
+        );
+        events
+    }
+}

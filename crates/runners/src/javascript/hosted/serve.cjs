@@ -1,0 +1,129 @@
+// The worker of a framework that runs test files in a pool of its own.
+'use strict';
+
+const fs = require('node:fs');
+const path = require('node:path');
+const { promisify } = require('node:util');
+const { failure } = require('./failure.cjs');
+const { Report } = require('./report.cjs');
+
+/**
+ * @typedef {object} Setting What muster says on the first line.
+ * @property {string} root The workspace.
+ * @property {string} home The framework's installed package.
+ * @property {string} scratch A folder that goes when the job ends.
+ * @property {string[]} args The framework's command line.
+ * @property {number} slots
+ * @property {boolean} update Whether to update snapshots.
+ * @property {string[]} nested The folders of projects that run their own tests.
+ * @property {boolean} exact Whether a listing must name each test.
+ * @property {string[]} within Unless empty, only these files and folders need listing.
+ *
+ * @typedef {object} Framework
+ * @property {() => Promise<Set<string>>} files Relative to the workspace.
+ * @property {() => boolean} measuresCoverage
+ * @property {(report: Report, listed: (file: string, id: string, tags?: string[]) => void) => Promise<void>} list
+ * @property {(report: Report, whole: boolean) => Promise<boolean>} run Gives the framework's own verdict.
+ * @property {() => Promise<void>} close
+ */
+
+const socket = Number(process.env.MUSTER_FD);
+const exit = process.exit.bind(process);
+const read = promisify(fs.read);
+
+/** @param {object} message */
+function send(message) {
+  const wellFormed = (/** @type {string} */ _key, /** @type {any} */ value) => value?.toWellFormed?.() ?? value;
+  fs.writeFileSync(socket, `${JSON.stringify(message, wellFormed)}\n`);
+}
+
+/** Reads only between requests, since a read under way would hold up an exit. */
+async function* requests() {
+  const [chunk, decoder] = [Buffer.alloc(1 << 16), new TextDecoder()];
+  for (let pending = ''; ; ) {
+    const { bytesRead } = await read(socket, chunk, 0, chunk.length, null);
+    if (bytesRead === 0) return;
+    const lines = decoder.decode(chunk.subarray(0, bytesRead), { stream: true }).split('\n');
+    lines[0] = pending + lines[0];
+    pending = lines.pop() ?? '';
+    for (const line of lines) yield JSON.parse(line);
+  }
+}
+
+/** How many tests a file seems to hold, for a total that the run corrects. @param {string} file */
+function estimate(file) {
+  return fs.readFileSync(file, 'latin1').match(/^\s*(it|test)[.(]/gm)?.length ?? 1;
+}
+
+/** @param {string} file @param {string[]} paths */
+function isWithin(file, paths) {
+  return paths.some((dir) => dir === '' || file === dir || file.startsWith(`${dir}/`));
+}
+
+/** @param {(setting: Setting) => Framework} open */
+async function serve(open) {
+  const lines = requests();
+  /** @type {Setting} */
+  const setting = (await lines.next()).value;
+  const framework = open(setting);
+  /** @type {Map<string, number>} How many tests each file has, where it was listed exactly. */
+  const sizes = new Map();
+  /** @type {Report | undefined} */
+  let report;
+
+  /** @param {any} request */
+  const answer = async (request) => {
+    if (request.type === 'stop') return framework.close();
+    send({ type: 'wait' });
+    // Coverage is judged on all that the framework finds, even where an inner project runs it too.
+    const found = [...(await framework.files())];
+    const files = new Set(framework.measuresCoverage() ? found : found.filter((file) => !isWithin(file, setting.nested)));
+    if (request.type === 'list') {
+      const wanted = [...files].filter((file) => setting.within.length === 0 || isWithin(file, setting.within));
+      report = new Report(send, { tests: wanted, skip: [], ordered: false, fail_fast: false }, files);
+      if (setting.exact && wanted.length) {
+        await framework.list(report, (file, id, tags) => {
+          sizes.set(file, (sizes.get(file) ?? 0) + 1);
+          send({ type: 'test', id, file, tags });
+        });
+      }
+      // A file without tests of its own stays in the listing, so that running it tells what is wrong.
+      for (const file of wanted) {
+        if (sizes.has(file) || report.ended.has(file)) continue;
+        send({ type: 'test', id: file, file, group: setting.exact ? 0 : estimate(path.join(setting.root, file)) });
+      }
+      return report.finish(true);
+    }
+    report = new Report(send, request, files);
+    const { wishes } = report;
+    const whole = !request.switch && [...files].every((file) => {
+      const wish = wishes.get(file);
+      return wish?.skip.length === 0 && (wish.tests.includes(file) || wish.tests.length === sizes.get(file));
+    });
+    report.finish(wishes.size === 0 || (await framework.run(report, whole)));
+    if (whole || request.switch || !framework.measuresCoverage()) return;
+    const unmeasured = path.join(setting.scratch, 'unmeasured');
+    if (!fs.existsSync(unmeasured)) send({ type: 'note', level: 'info', text: 'coverage is not measured for a part of a suite' });
+    const passed = report.failed || request.skip.length ? [] : request.tests;
+    fs.appendFileSync(unmeasured, passed.map((/** @type {string} */ id) => `${JSON.stringify(id)}\n`).join(''));
+  };
+
+  for await (const request of lines) {
+    // A process that began as a listing learns here which worker it has become.
+    if (request.type === 'seat') {
+      Object.assign(process.env, request.env);
+      continue;
+    }
+    try {
+      await answer(request);
+    } catch (error) {
+      report?.finish(true);
+      send({ type: 'end', id: '', ...failure(setting.root, [error], 'setup') });
+    }
+    send({ type: 'done' });
+    if (request.type === 'stop') break;
+  }
+  exit(0);
+}
+
+module.exports = { serve };

@@ -1,0 +1,79 @@
+// Runs in vitest's test processes: its own runner, which also selects tests and tells of each start and end
+// at once. vitest gathers such news for a while, and a test that never yields would take them along.
+import selection from '../hosted/selection.cjs';
+
+const { arrange, choose, nameAll } = selection;
+const own = await import(String(process.env.MUSTER_VITEST_RUNNER));
+const { pid } = process;
+
+/** @param {any} task */
+const childrenOf = (task) => task.tasks;
+
+export default class extends (own.TestRunner ?? own.VitestTestRunner) {
+  /** @type {Set<any>} */
+  #running = new Set();
+  #failed = false;
+
+  /** @returns {import('./worker.cjs').Plan} */
+  get #plan() {
+    return this.injectValue('muster');
+  }
+
+  /** @param {any[]} files */
+  async onBeforeRunFiles(files) {
+    for (const file of files) {
+      const part = this.#plan.parts[`${file.projectName ?? ''}\0${file.filepath}`];
+      if (!part) continue;
+      const chosen = choose(nameAll(part.top, file, childrenOf), childrenOf, part.wish);
+      arrange(file, childrenOf, chosen, part.wish.ordered, (task) => {
+        if (task.mode === 'run' || task.mode === 'queued') task.mode = 'skip';
+      });
+    }
+    await super.onBeforeRunFiles?.(files);
+  }
+
+  /** @param {any} suite */
+  async onBeforeRunSuite(suite) {
+    this.#tellSkipped();
+    await super.onBeforeRunSuite(suite);
+  }
+
+  /** @param {any} test */
+  async onBeforeRunTask(test) {
+    this.#tellSkipped();
+    if (this.#failed && this.#plan.failFast) test.mode = 'skip';
+    await super.onBeforeRunTask(test);
+    if ((test.mode !== 'run' && test.mode !== 'queued') || test.result?.state === 'fail') return;
+    this.#running.add(test);
+    await this.#tell(test, { state: 'run', pid });
+  }
+
+  /** @param {any} test */
+  async onAfterRunTask(test) {
+    await super.onAfterRunTask(test);
+    this.#tellEnd(test);
+  }
+
+  /** @param {any} suite */
+  async onAfterRunSuite(suite) {
+    this.#tellSkipped();
+    await super.onAfterRunSuite(suite);
+  }
+
+  /** A test that skips itself gets no call after it. */
+  #tellSkipped() {
+    for (const test of this.#running) if (test.mode === 'skip') this.#tellEnd(test);
+  }
+
+  /** @param {any} test */
+  #tellEnd(test) {
+    this.#running.delete(test);
+    this.#failed ||= test.result.state === 'fail';
+    void this.#tell(test, test.result);
+  }
+
+  /** @param {any} test @param {object} result @returns {Promise<void>} */
+  #tell(test, result) {
+    return this.onTaskUpdate([[test.id, { ...result, prompt: true }, test.meta]], []);
+  }
+}

@@ -1,0 +1,12 @@
+# vitest and jest, in each major version that muster drives.
+install() {
+  local dir=$MUSTER_TOOLS/frameworks/$1
+  shift
+  rm -rf "$dir"
+  npm install --silent --no-audit --ignore-scripts --legacy-peer-deps --prefix "$dir" "$@"
+}
+install vitest3 vitest@3.2.7 vite@7.3.8
+install vitest4 vitest@4.1.12 @vitest/coverage-v8@4.1.12
+install vitest5 vitest@5.1.2 vite@8.4.6
+install jest29 jest@29.7.0
+install jest30 jest@30.5.2
