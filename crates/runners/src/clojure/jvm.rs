@@ -1,0 +1,165 @@
+//! Starting JVMs, and handing one on from project to project.
+
+use super::classpath::Classpath;
+use crate::Context;
+use anyhow::Result;
+use muster_files::Key;
+use muster_model::protocol::Request;
+use muster_model::{Kind, Outcome, Seat, SuiteKey};
+use muster_supervise::{Peer, Supervisor};
+use muster_syntax::clojure::Form;
+use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
+
+const SHIM: [(&str, &str); 5] = [
+    ("muster/channel.clj", include_str!("shim/muster/channel.clj")),
+    ("muster/loader.clj", include_str!("shim/muster/loader.clj")),
+    ("muster/polylith.clj", include_str!("shim/muster/polylith.clj")),
+    ("muster/suite.clj", include_str!("shim/muster/suite.clj")),
+    ("muster/worker.clj", include_str!("shim/muster/worker.clj")),
+];
+
+/// Tests mostly load code and run it once, so the optimising compiler costs more than it gives. The
+/// project's own options come later, and win.
+const OPTIONS: [&str; 5] = [
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:-UsePerfData",
+    "-XX:-OmitStackTraceInFastThrow",
+    "--add-opens=java.base/java.io=ALL-UNNAMED",
+];
+
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// All that is needed to start a JVM for a project.
+pub(super) struct Launch {
+    context: Context,
+    dir: String,
+    options: Vec<String>,
+    /// Absolute, with the shim.
+    classpath: Vec<String>,
+}
+
+impl Launch {
+    pub fn new(
+        context: &Context,
+        dir: &str,
+        options: &[String],
+        classpath: &Classpath,
+    ) -> Result<Result<Self, Outcome>> {
+        let mut options = [options, &context.args].concat();
+        // Two collectors are an error, wherever they are named.
+        let inherited = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
+        let inherited = inherited
+            .iter()
+            .filter_map(|&name| context.env.get(name).cloned().or_else(|| std::env::var(name).ok()));
+        if !inherited
+            .chain(options.clone())
+            .any(|option| option.contains("-XX:+Use") && option.contains("GC"))
+        {
+            options.insert(0, "-XX:+UseSerialGC".into());
+        }
+        let source = context.cache().install("clojure-shim", &SHIM)?.into_string();
+        let paths = classpath.paths.iter().map(|path| context.workspace.path(path).into_string());
+        let libraries = classpath.libraries.iter().cloned();
+        let mut launch = Self {
+            context: context.clone(),
+            dir: dir.into(),
+            options,
+            classpath: libraries.clone().chain([source.clone()]).collect(),
+        };
+        Ok(launch.compile_shim(&source)?.map(|classes| {
+            launch.classpath = paths.chain(libraries).chain([classes, source]).collect();
+            launch
+        }))
+    }
+
+    /// Compiling the shim takes as long as starting Clojure, so it is done once for each version of Clojure.
+    fn compile_shim(&self, source: &str) -> Result<Result<String, Outcome>> {
+        static COMPILING: Mutex<()> = Mutex::new(());
+        let clojure = self.classpath.iter().find(|path| path.contains("/org/clojure/clojure/"));
+        let cache = self.context.cache().dir("clojure")?;
+        let key = Key::default().add(source).add(clojure.map_or("", String::as_str)).finish().to_string();
+        let classes = cache.join(format!("shim-{key:.24}"));
+        let _turn = locked(&COMPILING);
+        if !classes.exists() {
+            let scratch = tempfile::tempdir_in(&cache)?;
+            let mut command = self.command(&[format!("-Dclojure.compile.path={}", scratch.path().display())]);
+            command.args(["clojure.lang.Compile", "muster.worker"]);
+            if let Err(failure) = self.context.step(&command, "java", Kind::Setup)? {
+                return Ok(Err(failure));
+            }
+            // Another muster may have been quicker, and its classes are as good.
+            let _ = std::fs::rename(scratch.path(), &classes);
+        }
+        Ok(Ok(classes.into_string()))
+    }
+
+    fn command(&self, options: &[String]) -> Command {
+        let mut command = self.context.command("java");
+        command.current_dir(self.context.workspace.path(&self.dir));
+        command.args(OPTIONS).args(options).arg("-cp").arg(self.classpath.join(":"));
+        command
+    }
+
+    pub fn start(&self, seat: Option<Seat>) -> Result<Peer> {
+        let mut command = self.command(&self.options);
+        command.args(["clojure.main", "-m", "muster.worker"]);
+        self.context
+            .supervisor
+            .peer(&mut command, seat)
+            .map_err(|error| self.context.cannot_start(&command, error))
+    }
+
+    /// JVMs that are alike in all this can serve each other's projects.
+    fn likeness(&self, seat: Seat) -> String {
+        format!("{:?}", (self.context.root(), &self.dir, &self.options, &self.context.env, seat))
+    }
+}
+
+/// The JVMs whose last project is done. They end with the last suite that could use them.
+#[derive(Default)]
+pub(super) struct Pool(Mutex<Vec<Idle>>);
+
+struct Idle {
+    likeness: String,
+    peer: Peer,
+    supervisor: Supervisor,
+    suite: SuiteKey,
+}
+
+impl Pool {
+    pub fn shared() -> Arc<Self> {
+        static SHARED: Mutex<Weak<Pool>> = Mutex::new(Weak::new());
+        let mut shared = locked(&SHARED);
+        let pool = shared.upgrade().unwrap_or_default();
+        *shared = Arc::downgrade(&pool);
+        pool
+    }
+
+    /// A JVM with a fresh classloader for the project.
+    pub fn take(&self, launch: &Launch, seat: Seat) -> Option<Peer> {
+        let likeness = launch.likeness(seat);
+        let mut peer = locked(&self.0).extract_if(.., |idle| idle.likeness == likeness).next()?.peer;
+        let open = [("type", Form::Keyword("open".into())), ("classpath", Form::strings(&launch.classpath))];
+        peer.send(&Form::record(open).to_string());
+        Some(peer)
+    }
+
+    pub fn put(&self, launch: &Launch, seat: Seat, peer: Peer) {
+        let Context { supervisor, key, .. } = launch.context.clone();
+        locked(&self.0).push(Idle { likeness: launch.likeness(seat), peer, supervisor, suite: key });
+    }
+}
+
+impl Drop for Pool {
+    /// Lets shutdown hooks run, such as those that remove containers.
+    fn drop(&mut self) {
+        for mut idle in locked(&self.0).drain(..) {
+            idle.peer.ask(&idle.supervisor, &idle.suite, &Request::Stop, Some(Duration::ZERO));
+        }
+    }
+}

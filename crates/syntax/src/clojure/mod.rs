@@ -1,0 +1,9 @@
+//! EDN, and as much of Clojure's source as tells what a file needs and which tests it has.
+
+mod form;
+mod outline;
+mod reader;
+
+pub use form::Form;
+pub use outline::{Outline, outline};
+pub use reader::read_edn;
