@@ -3,12 +3,15 @@
 //! This crate prints nothing and knows no language. Every job runs its tests through one session, one
 //! queue and one executor.
 
+pub mod affected;
+pub mod config;
 pub mod doctor;
 pub mod hunt;
 pub mod list;
 pub mod load;
 pub mod merge;
 pub mod mutate;
+pub mod plugin;
 pub mod run;
 pub mod upgrade;
 

@@ -39,6 +39,11 @@ pub trait Sieve: Send + Sync {
     /// Whether the suite is worth listing.
     fn suite(&self, suite: &SuiteKey) -> bool;
 
+    /// Unless empty, the only files and folders in which the suite has tests that get through.
+    fn within(&self, _suite: &SuiteKey) -> Vec<String> {
+        Vec::new()
+    }
+
     fn test(&self, suite: &SuiteKey, test: &Test) -> bool;
 
     /// What to tell the user when it lets nothing through.

@@ -81,6 +81,7 @@ impl Scope {
         if choice.shard.is_some() {
             targets.iter_mut().for_each(|target| target.query.within.clear());
         }
+        confine(workspace, choice, &mut targets)?;
         let in_reach = |project: &&&Arc<Project>| {
             choice.runners.is_empty() && paths.iter().any(|path| is_within(&project.root, path))
         };
@@ -192,7 +193,7 @@ fn reach(
                 && other.runners.iter().any(|other| other == name)
         };
         let files = workspace.tree.under(path);
-        is_within(path, &project.root)
+        (is_within(path, &project.root) || workspace.is_among_bricks(project, path))
             && !workspace.projects.iter().any(inner)
             && (may_hold_tests(path)
                 || files.iter().any(may_hold_tests)
@@ -226,6 +227,42 @@ fn narrow(workspace: &Workspace, targets: &mut Vec<Target>, keys: &[TestKey]) {
         }
         !files.is_empty()
     });
+}
+
+/// Lists no more than a sieve lets through. Unless it is asked for, a Polylith's development project takes
+/// only the tests that no other project has.
+fn confine(workspace: &Workspace, choice: &Choice, targets: &mut Vec<Target>) -> Result<(), Refusal> {
+    let unasked = choice.projects.is_empty() && !choice.failing && choice.sequence.is_none();
+    for mut target in std::mem::take(targets) {
+        let bounds = match &choice.sieve {
+            _ if target.companion => None,
+            Some(sieve) => {
+                Some(sieve.within(&target.key)).filter(|paths| !paths.is_empty() && choice.shard.is_none())
+            }
+            None if unasked => workspace.remainder(&target.project, &target.key.runner)?,
+            None => None,
+        };
+        if let Some(bounds) = bounds {
+            let within = &mut target.query.within;
+            let inner = |paths: &[String], outer: &[String]| {
+                paths
+                    .iter()
+                    .filter(|path| outer.iter().any(|outer| is_within(path, outer)))
+                    .cloned()
+                    .collect::<Vec<_>>()
+            };
+            *within = if within.is_empty() {
+                bounds
+            } else {
+                [inner(within, &bounds), inner(&bounds, within)].concat()
+            };
+            if within.is_empty() {
+                continue;
+            }
+        }
+        targets.push(target);
+    }
+    Ok(())
 }
 
 fn unclaimed(project: &Project) -> Option<String> {

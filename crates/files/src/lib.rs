@@ -15,5 +15,5 @@ pub use cache::{Cache, write_atomically};
 pub use digest::{Digest, Key};
 pub use scratch::Scratch;
 pub use stamps::Stamps;
-pub use tree::{Tree, is_within, join, relative};
+pub use tree::{Tree, is_within, join, relative, upwards};
 pub use unlisted::Unlisted;

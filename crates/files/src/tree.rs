@@ -132,6 +132,11 @@ pub fn is_within(path: &str, dir: &str) -> bool {
     dir.is_empty() || path.strip_prefix(dir).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+/// A path of a [`Tree`] and each folder above it, up to the root.
+pub fn upwards(path: &str) -> impl Iterator<Item = &str> {
+    [path].into_iter().chain(path.rmatch_indices('/').map(|(at, _)| &path[..at])).chain([""])
+}
+
 /// An absolute path as a [`Tree`] writes it, with `.` and `..` worked out, unless it is outside the root.
 pub fn relative(root: &Utf8Path, path: &Utf8Path) -> Option<String> {
     let mut plain = Utf8PathBuf::new();

@@ -2,6 +2,7 @@
 //! the verdict. This crate does no I/O and knows no language.
 
 pub mod duration;
+pub mod graph;
 pub mod id;
 pub mod mutation;
 pub mod protocol;

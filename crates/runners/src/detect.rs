@@ -5,6 +5,7 @@ use crate::{Project, unclaimed};
 use anyhow::Result;
 use muster_files::{Tree, relative};
 use muster_model::Refusal;
+use muster_model::graph::cycle;
 use muster_settings::Settings;
 use std::collections::{BTreeMap, HashMap};
 
@@ -89,19 +90,21 @@ fn attach_entries(mut drafts: Drafts, tree: &Tree, settings: &Settings) -> Resul
 fn link(projects: &mut [Project], settings: &Settings) -> Result<(), Refusal> {
     let names: HashMap<_, _> =
         projects.iter().map(|project| (project.root.clone(), project.name.clone())).collect();
+    let mut stated = vec![Vec::new(); projects.len()];
     for at in 0..projects.len() {
         let project = &projects[at];
         let mut needs: Vec<_> =
             project.depends_on.iter().filter_map(|root| names.get(root).cloned()).collect();
         if let Some(entry) = &project.entry {
             for need in &settings.document.projects[entry].depends_on {
-                let other = projects.iter().find(|other| other.answers_to(need)).ok_or_else(|| {
+                let other = projects.iter().position(|other| other.answers_to(need)).ok_or_else(|| {
                     settings.complain(
                         &["projects", entry, "depends-on"],
                         &format!("there is no project `{need}`"),
                     )
                 })?;
-                needs.push(other.name.clone());
+                stated[at].push(other);
+                needs.push(projects[other].name.clone());
             }
         }
         needs.retain(|need| *need != project.name);
@@ -109,7 +112,10 @@ fn link(projects: &mut [Project], settings: &Settings) -> Result<(), Refusal> {
         needs.dedup();
         projects[at].depends_on = needs;
     }
-    Ok(())
+    let Some(way) = cycle(projects.len(), |at| stated[at].clone()) else { return Ok(()) };
+    let names: Vec<_> = way.iter().map(|&at| projects[at].name.as_str()).collect();
+    let message = format!("these projects depend on each other in a cycle: {}", names.join(" → "));
+    Err(settings.complain(&["projects", names[0], "depends-on"], &message))
 }
 
 fn choose_runners(project: &mut Project, settings: &Settings) -> Result<(), Refusal> {

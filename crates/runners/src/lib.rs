@@ -4,15 +4,19 @@
 //! prints nothing, and starts processes only through the supervisor.
 
 pub mod mutation;
+pub mod plugin;
 pub mod script;
 
 mod cargo;
+mod clojure;
 mod command;
 mod compiled;
 mod context;
 mod detect;
 mod go;
+mod graph;
 mod javascript;
+mod polylith;
 mod python;
 mod registry;
 mod runner;
@@ -21,6 +25,7 @@ mod workspace;
 
 pub use cargo::intercept;
 pub use context::Context;
+pub use polylith::Polylith;
 pub use python::Relocation;
 pub use registry::{STAGERS, find};
 pub use runner::{Found, Listing, Query, Runner, Suite};

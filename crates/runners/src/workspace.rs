@@ -1,11 +1,15 @@
 //! The workspace and its projects.
 
+use crate::clojure::Clojure;
 use crate::registry::RUNNERS;
+use crate::{Polylith, Runner};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use muster_files::{Cache, Tree};
+use muster_files::{Cache, Tree, is_within, join};
+use muster_model::Refusal;
+use muster_model::graph::Changes;
 use muster_settings::{Settings, Table, TestSettings, find_root};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub struct Workspace {
     pub settings: Settings,
@@ -13,6 +17,9 @@ pub struct Workspace {
     pub cache: Cache,
     /// By root, outer ones first.
     pub projects: Vec<Arc<Project>>,
+    /// Set by a job that chooses its tests by what has changed.
+    pub changes: OnceLock<Changes>,
+    pub(crate) polyliths: Vec<Polylith>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -58,10 +65,12 @@ impl Workspace {
 
     /// Reads the settings and finds the projects. `command_line` holds keys of `[test]`.
     pub fn open(root: &Utf8Path, snippets: &[String], command_line: Table) -> Result<Self> {
-        let settings = Settings::load(root, snippets, command_line)?;
         let tree = Tree::walk(root);
+        let polyliths = Polylith::roots(&tree).into_iter().map(|root| Polylith::read(&tree, root, snippets));
+        let polyliths = polyliths.collect::<Result<Vec<_>, _>>()?;
+        let settings = Settings::load(root, &own_snippets(root, snippets, &polyliths)?, command_line)?;
         let projects = crate::detect::projects(&tree, &settings)?.into_iter().map(Arc::new).collect();
-        Ok(Self { settings, tree, cache: Cache::new(root), projects })
+        Ok(Self { settings, tree, cache: Cache::new(root), projects, changes: OnceLock::new(), polyliths })
     }
 
     pub fn root(&self) -> &Utf8Path {
@@ -73,9 +82,47 @@ impl Workspace {
         if relative.is_empty() { self.root().to_owned() } else { self.root().join(relative) }
     }
 
+    /// The Clojure Polylith to which the project with this root belongs.
+    pub fn polylith(&self, root: &str) -> Option<&Polylith> {
+        self.polyliths.iter().find(|polylith| polylith.name(root).is_some())
+    }
+
+    /// Whether a path lies among the bricks that a project can hold, though outside its root.
+    pub fn is_among_bricks(&self, project: &Project, path: &str) -> bool {
+        let below = |polylith: &Polylith| ["components", "bases"].map(|dir| join(&polylith.root, dir));
+        self.polylith(&project.root)
+            .is_some_and(|polylith| below(polylith).iter().any(|dir| is_within(path, dir)))
+    }
+
+    /// For the Clojure tests of a Polylith's development project, the folders of those tests that no other project has.
+    pub fn remainder(&self, project: &Project, runner: &str) -> Result<Option<Vec<String>>, Refusal> {
+        let polylith =
+            self.polyliths.iter().find(|polylith| polylith.root == project.root && runner == Clojure.name());
+        polylith.map(|polylith| polylith.remainder(&self.tree, &project.settings.profiles)).transpose()
+    }
+
     /// The project that a user means by `name`.
     pub fn project(&self, name: &str) -> Option<&Arc<Project>> {
         let by_name = self.projects.iter().find(|project| project.name == name);
         by_name.or_else(|| self.projects.iter().find(|project| project.answers_to(name)))
+    }
+}
+
+/// Leaves out the snippets that only a Polylith's `:test-configs` have.
+fn own_snippets(root: &Utf8Path, asked: &[String], polyliths: &[Polylith]) -> Result<Vec<String>, Refusal> {
+    let theirs: Vec<_> = polyliths.iter().flat_map(Polylith::snippet_names).collect();
+    if theirs.is_empty() || asked.is_empty() {
+        return Ok(asked.to_vec());
+    }
+    let own = Settings::load(root, &[], Table::new())?.document.snippets;
+    match asked.iter().find(|&name| !own.contains_key(name) && !theirs.contains(&name.as_str())) {
+        Some(name) => {
+            let known: Vec<_> = theirs.into_iter().chain(own.keys().map(String::as_str)).collect();
+            Err(Refusal::usage(format!(
+                "there is no snippet `{name}`; this workspace has {}",
+                known.join(", ")
+            )))
+        }
+        None => Ok(asked.iter().filter(|&name| own.contains_key(name)).cloned().collect()),
     }
 }

@@ -19,6 +19,6 @@ pub use mutate::{Coverage, Extent, MutateSettings, Percent, SourcePattern, Stryk
 pub use read::{FILE, located};
 pub use root::find_root;
 pub use scripts::{Program, ScriptSettings};
-pub use test::TestSettings;
+pub use test::{JvmMode, TestSettings};
 pub use toml::{Table, Value};
 pub use values::{Globs, Parsed};

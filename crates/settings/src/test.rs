@@ -23,6 +23,10 @@ pub struct TestSettings {
     pub setup: Option<String>,
     pub teardown: Option<String>,
     pub python: Option<String>,
+    pub jvm: JvmMode,
+    /// Those of a Polylith's development project, in place of its default one.
+    #[serde(deserialize_with = "several")]
+    pub profiles: Vec<String>,
 
     /// Zero means one worker per core.
     pub jobs: Option<u32>,
@@ -52,4 +56,15 @@ pub struct TestSettings {
     /// Free-form, for runners and plug-ins.
     pub focus: toml::Table,
     pub options: toml::Table,
+}
+
+/// How Clojure projects are kept apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum JvmMode {
+    /// By classloaders, in a JVM that serves one after another.
+    #[default]
+    InProcess,
+    /// By a JVM for each.
+    External,
 }

@@ -2,6 +2,7 @@
 //! text: it never runs code, and never writes a file.
 
 pub mod anatomy;
+pub mod clojure;
 pub mod javascript;
 pub mod mutation;
 pub mod python;

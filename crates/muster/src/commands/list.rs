@@ -1,6 +1,6 @@
 //! `muster list`.
 
-use super::selection::{Selection, settings};
+use super::selection::Selection;
 use crate::output;
 use crate::shell::Shell;
 use anyhow::Result;
@@ -36,12 +36,16 @@ struct Entry<'a> {
 
 impl List {
     pub fn execute(&self, shell: &Shell) -> Result<u8> {
-        let workspace = shell.workspace(settings(&self.selection)?)?;
+        let workspace = self.selection.workspace(shell, muster_settings::Table::new())?;
         let invocation = shell.invocation(self.selection.runner_args.clone());
         let mut terminal = Terminal::new(TerminalOptions { progress: false, ..shell.terminal(true) });
         let observer = &mut |event: &Event| terminal.event(event);
-        let catalogue =
-            muster_engine::list::list(&workspace, &invocation, &self.selection.choice()?, observer)?;
+        let catalogue = muster_engine::list::list(
+            &workspace,
+            &invocation,
+            &self.selection.choice(&workspace)?,
+            observer,
+        )?;
         let entries = catalogue.suites.iter().flat_map(|(suite, tests)| {
             tests.iter().map(|test| Entry {
                 id: &test.id,

@@ -1,5 +1,7 @@
 //! One module for each command, with its arguments.
 
+mod affected;
+mod config;
 mod doctor;
 mod exec;
 mod habits;
@@ -8,9 +10,11 @@ mod list;
 mod merge;
 mod mutate;
 mod mutation_report;
+mod plugin;
 mod report;
 mod run;
 mod selection;
+mod test;
 mod web;
 
 use crate::shell::Shell;
@@ -26,6 +30,16 @@ pub enum Command {
     List(Box<list::List>),
     #[command(flatten)]
     History(history::Command),
+    /// Run the tests, with the words of `poly test`; in a Polylith workspace, only the affected ones
+    Test(Box<run::Run>),
+    /// Name the projects, bricks and tests that the changes affect
+    Affected(Box<affected::Affected>),
+    /// Show the settings
+    #[command(subcommand)]
+    Config(config::Config),
+    /// Tools for those who write a runner
+    #[command(subcommand)]
+    Plugin(plugin::Plugin),
     /// Run one script
     Exec(exec::Exec),
     /// Write a run as a document
@@ -47,6 +61,10 @@ impl Command {
             Self::Run(run) => run.execute(shell),
             Self::List(list) => list.execute(shell),
             Self::History(command) => command.execute(shell),
+            Self::Test(run) => test::execute(*run, shell),
+            Self::Affected(affected) => affected.execute(shell),
+            Self::Config(config) => config.execute(shell),
+            Self::Plugin(plugin) => plugin.execute(shell),
             Self::Exec(exec) => exec.execute(shell),
             Self::Report(report) => report.execute(shell),
             Self::Merge(merge) => merge.execute(shell),

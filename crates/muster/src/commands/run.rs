@@ -93,18 +93,16 @@ pub struct Options {
 impl Run {
     pub fn execute(&self, shell: &Shell) -> Result<u8> {
         let workspace = self.workspace(shell)?;
-        self.options.run(shell, &workspace, &self.request(shell)?)
+        self.options.run(shell, &workspace, &self.request(shell, &workspace)?)
     }
 
     pub fn workspace(&self, shell: &Shell) -> Result<Arc<Workspace>> {
-        let mut table = settings(&self.selection)?;
-        table.extend(settings(&self.options)?);
-        shell.workspace(table)
+        self.selection.workspace(shell, settings(&self.options)?)
     }
 
-    pub fn request(&self, shell: &Shell) -> Result<Request> {
+    pub fn request(&self, shell: &Shell, workspace: &Workspace) -> Result<Request> {
         let invocation = shell.invocation(self.selection.runner_args.clone());
-        Ok(Request { invocation, choice: self.selection.choice()?, ..Request::default() })
+        Ok(Request { invocation, choice: self.selection.choice(workspace)?, ..Request::default() })
     }
 }
 

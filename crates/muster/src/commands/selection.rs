@@ -1,12 +1,17 @@
 //! The options that choose tests, for every command that does.
 
+use crate::shell::Shell;
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use clap::Args;
-use muster_engine::{Choice, Shard};
+use muster_engine::affected::{Affected, Words};
+use muster_engine::{Choice, Shard, Workspace};
 use muster_model::Refusal;
+use muster_settings::Table;
 use serde::Serialize;
+use std::io::Write;
 use std::str::FromStr;
+use std::sync::Arc;
 
 /// Checks a value at once, and keeps its text for the settings.
 pub fn checked<T: FromStr>(text: &str) -> Result<String, T::Err> {
@@ -14,8 +19,8 @@ pub fn checked<T: FromStr>(text: &str) -> Result<String, T::Err> {
 }
 
 /// The options that were given, as the keys of `[test]` that they stand for.
-pub fn settings(options: &impl Serialize) -> Result<muster_settings::Table> {
-    let mut table = muster_settings::Table::try_from(options)?;
+pub fn settings(options: &impl Serialize) -> Result<Table> {
+    let mut table = Table::try_from(options)?;
     table.retain(|_, value| value.as_bool() != Some(false) && !value.as_array().is_some_and(Vec::is_empty));
     Ok(table)
 }
@@ -32,6 +37,14 @@ pub struct Selection {
     #[arg(long)]
     #[serde(skip)]
     pub failing: bool,
+    /// Only the tests that the changes affect; filters may then be words of `poly test`
+    #[arg(long)]
+    #[serde(skip)]
+    pub affected: bool,
+    /// The same, for the changes since this commit, or since the merge base with this branch
+    #[arg(long, value_name = "REF")]
+    #[serde(skip)]
+    pub since: Option<String>,
     /// Only this project
     #[arg(long, value_name = "NAME")]
     #[serde(skip)]
@@ -64,7 +77,52 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn choice(&self) -> Result<Choice> {
+    fn goes_by_changes(&self) -> bool {
+        self.affected || self.since.is_some()
+    }
+
+    /// The words of `poly test` with the options that mean the same, and the filters that remain.
+    pub fn words(&self) -> Result<(Words, Vec<String>)> {
+        let mut filters = self.filters.clone();
+        let mut words = if self.goes_by_changes() { Words::take(&mut filters)? } else { Words::default() };
+        words.since = words.since.or(self.since.clone());
+        words.projects.extend_from_slice(&self.project);
+        Ok((words, filters))
+    }
+
+    /// `command_line` holds the keys of `[test]` that the command's other options give.
+    pub fn workspace(&self, shell: &Shell, mut command_line: Table) -> Result<Arc<Workspace>> {
+        let Words { snippets, profiles, .. } = self.words()?.0;
+        command_line.extend(settings(self)?);
+        command_line.extend((!profiles.is_empty()).then(|| ("profiles".to_owned(), profiles.into())));
+        Ok(Arc::new(Workspace::open(
+            &shell.root,
+            &[shell.global.with.clone(), snippets].concat(),
+            command_line,
+        )?))
+    }
+
+    /// Works out what the changes affect, and says on stderr what it compared with.
+    pub fn affected(&self, workspace: &Workspace) -> Result<Arc<Affected>> {
+        let affected = Affected::new(workspace, self.words()?.0)?;
+        for note in &affected.notes {
+            let _ = writeln!(std::io::stderr(), "{}", muster_report::clean::name(note));
+        }
+        Ok(Arc::new(affected))
+    }
+
+    pub fn choice(&self, workspace: &Workspace) -> Result<Choice> {
+        let mut choice = self.choice_without_changes()?;
+        if self.goes_by_changes() {
+            // One project's tests may run in another, so the sieve alone picks projects.
+            choice.projects.clear();
+            choice.sieve = Some(self.affected(workspace)?);
+        }
+        Ok(choice)
+    }
+
+    pub fn choice_without_changes(&self) -> Result<Choice> {
+        let (words, filters) = self.words()?;
         let read = |file: &Utf8PathBuf| {
             let text = std::fs::read_to_string(file)
                 .map_err(|error| Refusal::usage(format!("{file}:1: {error}")))?;
@@ -73,8 +131,8 @@ impl Selection {
             anyhow::Ok(lines.map(str::to_owned).collect())
         };
         Ok(Choice {
-            filters: self.filters.clone(),
-            projects: self.project.clone(),
+            filters,
+            projects: words.projects,
             runners: self.runner.clone(),
             failing: self.failing,
             ids: self.load_list.as_ref().map(read).transpose()?,

@@ -3,11 +3,17 @@
 
 mod sandbox;
 
+mod affected;
 mod cargo;
+mod clojure;
 mod config;
 mod go;
 mod history;
 mod node;
+mod hosted;
+mod plugins;
+mod polylith;
+mod projects;
 mod python;
 mod reports;
 mod scripts;

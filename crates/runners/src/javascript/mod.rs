@@ -2,6 +2,7 @@
 
 mod detect;
 mod files;
+mod hosted;
 mod mocha;
 mod mutation;
 mod node;
@@ -13,6 +14,7 @@ mod typecheck;
 mod whole;
 mod worker;
 
+pub use hosted::{JEST, VITEST};
 pub use mocha::Mocha;
 pub use mutation::JavaScriptStager;
 pub use node::NodeTest;

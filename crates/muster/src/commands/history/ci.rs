@@ -89,7 +89,8 @@ impl Ci {
         let reports = Files::new(options.report.clone())?;
         let workspace = self.run.workspace(shell)?;
         let supervisor = Supervisor::new(policy(&workspace))?;
-        let request = Request { supervisor: Some(supervisor.clone()), ..self.run.request(shell)? };
+        let request =
+            Request { supervisor: Some(supervisor.clone()), ..self.run.request(shell, &workspace)? };
         let display = self.run.options.display(shell, &workspace, &request);
         let run = muster_engine::run::run(
             &workspace,

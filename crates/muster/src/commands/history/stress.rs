@@ -59,7 +59,8 @@ impl Stress {
     pub fn execute(mut self, shell: &Shell) -> Result<u8> {
         self.habits.apply(&mut self.run, shell)?;
         self.run.options.jobs.get_or_insert(0);
-        let (workspace, request) = (self.run.workspace(shell)?, self.run.request(shell)?);
+        let workspace = self.run.workspace(shell)?;
+        let request = self.run.request(shell, &workspace)?;
         let mut terminal = Terminal::new(TerminalOptions { progress: false, ..shell.terminal(true) });
         let mut complaints = |event: &Event| {
             if matches!(event, Event::Note { level: Level::Warning | Level::Error, .. }) {

@@ -74,6 +74,8 @@ impl Stager for JavaScriptStager {
             tree: Tree::walk(scratch.root()),
             cache: Cache::new(scratch.root()),
             projects: original.projects.iter().map(unchecked).collect(),
+            changes: original.changes.clone(),
+            polyliths: Vec::new(),
         };
         let originals = files.iter().map(|file| real_root.join(&file.path).into()).collect();
         let board = Board { folder, originals, at_start: RwLock::default(), batches: 0.into() };
