@@ -112,7 +112,11 @@ impl NodeFlags {
             {
                 self.loader = true;
             }
-            "tsx" | "ts-node" => self.loader = true,
+            "tsx" | "ts-node" => {
+                self.loader = true;
+                self.visible
+                    .push(if name == "tsx" { "--import=tsx" } else { "--require=ts-node/register" }.into());
+            }
             "--require" => self.requires.push(value.into()),
             "--import" => self.imports.push(value.into()),
             "--test-force-exit" => self.force_exit = true,

@@ -5,7 +5,7 @@ const { BuiltinModule, around, binding, internal } = require('./internals.cjs');
 const { amend, changed, ignore, pass, probe, watch } = require('./snapshot.cjs');
 
 /** A worker that has grown to this retires. */
-const MOST_MEMORY = 400 * 2 ** 20;
+const MOST_MEMORY = 300 * 2 ** 20;
 
 /**
  * The built-in modules whose state the audit sees, each with its functions that change state out of sight.

@@ -267,7 +267,7 @@ function preload() {
 /** Makes the next load of each module evaluate it again. @param {(path: string) => boolean} [keeps] */
 function forget(keeps) {
   for (const path of Object.keys(Module._cache)) if (!keeps?.(path)) delete Module._cache[path];
-  module.children.length = 0;
+  /** @type {any} */ (module).children.length = 0;
   /** @type {any} */ (process).mainModule = undefined;
   if (BuiltinModule.map.get('internal/modules/esm/module_map').loaded) cascadedLoader();
   for (const url of modules?.loadCache.keys() ?? []) {

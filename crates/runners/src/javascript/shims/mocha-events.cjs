@@ -84,4 +84,4 @@ class Listener {
   }
 }
 
-module.exports = { Listener };
+exports.Listener = Listener;

@@ -116,4 +116,4 @@ class Tree {
   }
 }
 
-module.exports = { Tree };
+exports.Tree = Tree;

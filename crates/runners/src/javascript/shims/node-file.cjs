@@ -168,4 +168,4 @@ class NodeFile {
   }
 }
 
-module.exports = { NodeFile };
+exports.NodeFile = NodeFile;

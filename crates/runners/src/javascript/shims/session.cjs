@@ -130,4 +130,8 @@ class Session {
 /** Under mutation, only the project's own modules are loaded anew. @param {string} path */
 const isDependency = (path) => path.includes('/node_modules/') || path.startsWith(__dirname) || path === process.env.MUSTER_SWITCH;
 
-module.exports = { Names, Session, follower, isDependency, mutating: Boolean(mutants) };
+exports.Names = Names;
+exports.Session = Session;
+exports.isDependency = isDependency;
+exports.mutating = Boolean(mutants);
+exports.follower = follower;
