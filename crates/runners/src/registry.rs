@@ -24,7 +24,12 @@ pub(crate) const RUNNERS: &[&dyn Runner] = &[
     &crate::script::Scripts,
 ];
 
-pub const STAGERS: &[&dyn Stager] = &[&crate::python::PythonStager, &crate::javascript::JavaScriptStager];
+pub const STAGERS: &[&dyn Stager] = &[
+    &crate::python::PythonStager,
+    &crate::javascript::JavaScriptStager,
+    &crate::cargo::CargoStager,
+    &crate::go::GoStager,
+];
 
 /// The runner behind a name: one of the user's `[runners]`, else a built-in one.
 pub fn find(name: &str, settings: &Settings) -> Option<&'static dyn Runner> {

@@ -3,17 +3,22 @@
 
 pub mod anatomy;
 pub mod clojure;
+pub mod go;
 pub mod javascript;
 pub mod mutation;
 pub mod python;
+pub mod rust;
 pub mod tree;
+
+mod infix;
 
 use anatomy::Anatomist;
 use muster_model::mutation::Lines;
 use mutation::Language;
 
 /// The languages that can be mutated.
-pub const LANGUAGES: &[&dyn Language] = &[&javascript::mutate::JavaScript, &python::Python];
+pub const LANGUAGES: &[&dyn Language] =
+    &[&javascript::mutate::JavaScript, &python::Python, &rust::Rust, &go::Go];
 
 /// The language of a file, by its extension.
 pub fn language_of(path: &str) -> Option<&'static dyn Language> {

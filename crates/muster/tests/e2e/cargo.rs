@@ -104,7 +104,7 @@ const DOCUMENTED: &str = r#"
 #[test]
 fn doctests_are_kept_until_any_of_their_inputs_changes() {
     let mut expected = [
-        ("queue::doc::src/lib.rs", "passed"),
+        ("queue::doc::src/lib.rs::crate", "passed"),
         ("queue::doc::src/lib.rs::one", "passed"),
         ("queue::doc::src/lib.rs::one#2", "assertion"),
         ("queue::doc::src/lib.rs::one#3", "passed"),
@@ -178,7 +178,10 @@ fn the_users_target_runner_starts_tests_and_doctests() {
         ("bin/wrap", "#!/bin/sh\nexport WRAPPED=$1; shift; exec \"$@\"\n"),
         (".cargo/config.toml", "[target.'cfg(unix)']\nrunner = 'bin/wrap yes'"),
     ];
-    let expected =
-        [("queue::doc::src/lib.rs", "passed"), ("queue::lib::a", "passed"), ("queue::lib::b", "crash")];
+    let expected = [
+        ("queue::doc::src/lib.rs::crate", "passed"),
+        ("queue::lib::a", "passed"),
+        ("queue::lib::b", "crash"),
+    ];
     package("", &files).json(&["run"]).results(&expected);
 }

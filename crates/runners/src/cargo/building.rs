@@ -3,6 +3,7 @@
 
 use super::manifest::Manifest;
 use super::messages::{Messages, Remark};
+use super::mutation::Workshop;
 use super::stand_in::REPORT_VARIABLE;
 use super::{NAME, arguments, staleness, target_runner};
 use crate::{Context, Project};
@@ -64,9 +65,9 @@ impl Shared {
         })
     }
 
-    pub fn build(&self) -> Result<Arc<Build>> {
+    pub fn build(&self, workshop: Option<&Workshop>) -> Result<Arc<Build>> {
         let build = self.build.get_or_init(|| {
-            let build = Build::workspace(&self.context, &self.dir).map(Arc::new);
+            let build = Build::workspace(&self.context, &self.dir, workshop).map(Arc::new);
             build.map_err(|error| {
                 error.downcast().unwrap_or_else(|error| Refusal::unable(format!("{error:#}")))
             })
@@ -77,15 +78,15 @@ impl Shared {
 
 impl Build {
     /// `cargo test` in the project's own folder.
-    pub fn package(context: &Context, root: &Utf8Path) -> Result<Self> {
-        Self::attempt(context, &context.dir(), root, &[])
+    pub fn package(context: &Context, root: &Utf8Path, workshop: Option<&Workshop>) -> Result<Self> {
+        Self::attempt(context, &context.dir(), root, &[], workshop)
     }
 
     /// Cargo stops at the first package that does not compile, so it is asked again without that one.
-    fn workspace(context: &Context, root: &Utf8Path) -> Result<Self> {
+    fn workspace(context: &Context, root: &Utf8Path, workshop: Option<&Workshop>) -> Result<Self> {
         let (cargo_args, _) = arguments::split(&context.args);
         if arguments::chooses_packages(cargo_args) {
-            return Self::attempt(context, root, root, &[]);
+            return Self::attempt(context, root, root, &[], workshop);
         }
         let projects =
             context.workspace.projects.iter().filter(|project| project.runners.iter().any(|r| r == NAME));
@@ -101,7 +102,7 @@ impl Build {
                 (!cargo_args.iter().any(|arg| arg == "--workspace")).then(|| "--workspace".to_owned());
             let choice: Vec<_> =
                 whole.into_iter().chain(names.map(|name| format!("--exclude={name}"))).collect();
-            let mut build = Self::attempt(context, root, root, &choice)?;
+            let mut build = Self::attempt(context, root, root, &choice, workshop)?;
             let before = broken.len();
             for (dir, outcome) in std::mem::take(&mut build.broken) {
                 let Some((culprit, _)) = members.iter().find(|(_, other)| *other == dir) else { continue };
@@ -116,13 +117,23 @@ impl Build {
                     broken.insert(dir.clone(), Outcome { message: message.clone(), ..outcome.clone() });
                 }
             }
-            if broken.len() == before || wanted.iter().all(|(_, dir)| broken.contains_key(dir)) {
+            // Mutants are judged by all tests or by none.
+            if workshop.is_some()
+                || broken.len() == before
+                || wanted.iter().all(|(_, dir)| broken.contains_key(dir))
+            {
                 return Ok(Self { broken, ..build });
             }
         }
     }
 
-    fn attempt(context: &Context, dir: &Utf8Path, root: &Utf8Path, choice: &[String]) -> Result<Self> {
+    fn attempt(
+        context: &Context,
+        dir: &Utf8Path,
+        root: &Utf8Path,
+        choice: &[String],
+        workshop: Option<&Workshop>,
+    ) -> Result<Self> {
         let muster = Utf8PathBuf::try_from(std::env::current_exe()?)?;
         let (cargo_args, rest) = arguments::split(&context.args);
         let replaced = target_runner::replace(context, dir, cargo_args, muster.as_str())?;
@@ -131,15 +142,23 @@ impl Build {
         command.args(["--config", &replaced.config]).args(rest);
         command.env("RUSTDOC", &muster).env(REPORT_VARIABLE, replaced.rustdoc.as_deref().unwrap_or_default());
 
-        let watch = staleness::Watch::begin(context, root);
-        let mut finished = context.output(&command)?;
-        let mut messages = Messages::parse(&finished.stdout);
-        if finished.status.success() && watch.discard_stale(&messages) {
-            finished = context.output(&command)?;
-            messages = Messages::parse(&finished.stdout);
-        }
+        let _turn = workshop.map(|workshop| workshop.turn.lock());
+        let mut watch = workshop.is_none().then(|| staleness::Watch::begin(context, root));
+        let (finished, mut messages) = loop {
+            let finished = context.output(&command)?;
+            let messages = Messages::parse(&finished.stdout);
+            let again = match workshop {
+                Some(workshop) => !finished.status.success() && workshop.mend(&messages, root)?,
+                None => {
+                    watch.take_if(|_| finished.status.success()).is_some_and(|watch| watch.end(&messages))
+                }
+            };
+            if !again {
+                break (finished, messages);
+            }
+        };
         if finished.status.success() {
-            watch.end();
+            workshop.inspect(|workshop| workshop.inspect(&messages, root));
         } else if finished.stderr.contains("For more information, try '--help'") {
             return Err(Refusal::usage(format!("cargo test: {}", finished.stderr.trim_end())).into());
         } else if finished.stderr.starts_with("error: toolchain")

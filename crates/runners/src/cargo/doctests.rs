@@ -6,6 +6,7 @@ use super::building::Build;
 use super::doctest_inputs::Inputs;
 use super::doctest_report::{Entry, Name, Report, Said};
 use super::libtest;
+use super::mutation::Workshop;
 use super::stand_in::{self, KEEP_VARIABLE, Launch};
 use crate::Context;
 use crate::compiled::{Kept, Shelf};
@@ -67,7 +68,13 @@ pub struct Doctests {
 }
 
 impl Doctests {
-    pub fn open(context: &Context, build: &Build, package: &str, launch: &Launch) -> Result<Self> {
+    pub fn open(
+        context: &Context,
+        build: &Build,
+        package: &str,
+        launch: &Launch,
+        workshop: Option<&Workshop>,
+    ) -> Result<Self> {
         let rustdoc =
             stand_in::rustdoc(build.rustdoc.clone().map(Into::into), launch.env.get("CARGO").map(Into::into));
         let (mut words, mut for_libtest) = (vec![rustdoc.to_string_lossy().into_owned()], Vec::new());
@@ -79,6 +86,7 @@ impl Doctests {
                 _ => words.push(word),
             }
         }
+        words.extend(workshop.map(|workshop| format!("-Ldependency={}", workshop.dir)));
         let dir =
             super::arguments::values(&words, "--test-run-directory").next().unwrap_or(&launch.dir).into();
         let mut doctests = Self {
@@ -149,7 +157,8 @@ impl Doctests {
         // rustdoc splits its filters at blanks, so the last word of each id must do.
         let word = |id: &&str| {
             let below = id.strip_prefix(&*self.id).filter(|rest| !rest.is_empty())?;
-            let last = below.rsplit([':', '/', ' ']).next()?.split('#').next()?;
+            let below = below.split('#').next()?.trim_end_matches("::crate");
+            let last = below.rsplit([':', '/', ' ']).next()?;
             last.starts_with(|c: char| c.is_alphanumeric() || c == '_').then(|| last.to_owned())
         };
         let words = ids.iter().map(word).collect::<Option<Vec<_>>>();
@@ -262,8 +271,9 @@ impl Doctests {
         let mut repeats = Repeats::default();
         named.into_iter().map(move |(name, rest)| {
             let file = self.place(&name.file);
-            let parts = [&*self.id, file.as_deref().unwrap_or(&name.file), &name.item];
-            let id: Arc<str> = repeats.unique(parts.join("::").trim_end_matches("::")).into();
+            let item = if name.item.is_empty() { "crate" } else { &name.item };
+            let parts = [&*self.id, file.as_deref().unwrap_or(&name.file), item];
+            let id: Arc<str> = repeats.unique(&parts.join("::")).into();
             (Test { file: file.map(Into::into), unit: Some(id.clone()), ..Test::new(id) }, rest)
         })
     }

@@ -52,11 +52,23 @@ pub struct Remark {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Diagnostic {
     pub level: String,
+    pub message: String,
+    code: Option<Code>,
     pub rendered: Option<String>,
     pub spans: Vec<Span>,
 }
 
+#[derive(Clone, Debug, Deserialize)]
+struct Code {
+    code: String,
+}
+
 impl Diagnostic {
+    /// Such as `E0308`, or the name of a lint.
+    pub fn code(&self) -> &str {
+        self.code.as_ref().map_or("", |code| &code.code)
+    }
+
     pub fn is_error(&self) -> bool {
         self.level.starts_with("error")
     }
@@ -68,7 +80,16 @@ pub struct Span {
     pub file_name: String,
     pub line_start: u32,
     pub column_start: u32,
+    pub byte_start: usize,
+    pub byte_end: usize,
     pub is_primary: bool,
+    pub expansion: Option<Box<Expansion>>,
+}
+
+/// The use of a macro that a span came from.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Expansion {
+    pub span: Span,
 }
 
 #[derive(Debug, Default)]

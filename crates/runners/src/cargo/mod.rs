@@ -10,12 +10,14 @@ mod failure;
 mod libtest;
 mod manifest;
 mod messages;
+mod mutation;
 mod staleness;
 mod stand_in;
 mod suite;
 mod target_runner;
 mod worker;
 
+pub(crate) use mutation::CargoStager;
 pub use stand_in::intercept;
 
 use crate::{Context, Found, Runner, Suite};
@@ -49,6 +51,6 @@ impl Runner for Cargo {
     }
 
     fn open(&self, context: Context) -> Result<Box<dyn Suite>> {
-        Ok(Box::new(suite::CargoSuite::new(context)))
+        Ok(Box::new(suite::CargoSuite::new(context, None)))
     }
 }

@@ -36,7 +36,7 @@ impl<'a> Watch<'a> {
 
     /// Removes what cargo took for fresh although a source of its package changed behind its back, and says
     /// whether there was any.
-    pub fn discard_stale(&self, messages: &Messages) -> bool {
+    pub fn end(self, messages: &Messages) -> bool {
         let mut any = false;
         for (path, (digest, modified)) in &self.now {
             if self.before.get(path).is_some_and(|(old, was)| old != digest && modified <= was) {
@@ -49,12 +49,9 @@ impl<'a> Watch<'a> {
                 }
             }
         }
-        any
-    }
-
-    pub fn end(self) {
         if self.now != self.before {
             self.context.cache().save(&self.name, &self.now);
         }
+        any
     }
 }

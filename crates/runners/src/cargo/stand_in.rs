@@ -3,6 +3,7 @@
 //! As cargo's target runner and its rustdoc, it reports how it was started: that is the one exact source of
 //! a test program's folder, environment and arguments. As rustdoc's runner, it keeps each doctest's program.
 
+use super::mutation::wrapper;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -56,7 +57,9 @@ impl Launch {
 
 /// Plays the part that this process was started for, if any. `main` must call it before reading arguments.
 pub fn intercept() -> Option<ExitCode> {
+    let name = PathBuf::from(env::args_os().next()?);
     let played = match env::var_os(KEEP_VARIABLE) {
+        _ if name.ends_with(wrapper::NAME) => wrapper::wrap(name.parent()?),
         Some(dir) => keep(dir.as_ref()),
         None => report(env::var_os(REPORT_VARIABLE)?),
     };

@@ -6,6 +6,7 @@ use super::doctests::Doctests;
 use super::libtest;
 use super::manifest::Manifest;
 use super::messages::Target;
+use super::mutation::Workshop;
 use super::stand_in::Launch;
 use super::worker::CargoWorker;
 use crate::compiled::{Driver, environment, side_by_side};
@@ -13,11 +14,15 @@ use crate::{Context, Listing, Query, Suite};
 use anyhow::{Context as _, Result};
 use camino::Utf8Path;
 use muster_files::{Tree, join, relative};
-use muster_model::{Cohesion, Kind, Outcome, Refusal, Seat, Test, Traits};
+use muster_model::{Batch, Cohesion, Item, Kind, Outcome, Refusal, Seat, Test, Traits, id};
 use muster_supervise::Worker;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
+
+/// How many tests face a mutant in one process at most. Larger units would leave cores idle while they are
+/// recorded.
+const UNIT: usize = 64;
 
 pub struct Program {
     pub id: Arc<str>,
@@ -35,18 +40,35 @@ pub struct Package {
     pub programs: Vec<Program>,
     /// For each id, its program and its place in that program's names.
     pub places: HashMap<Arc<str>, (usize, usize)>,
+    /// The ids that lie below another test's, as when a module is named like a test.
+    nested: Vec<Arc<str>>,
     pub doctests: Option<Doctests>,
+}
+
+impl Package {
+    /// The tests of its programs that lie below a batch's items, and are none themselves.
+    pub fn nested_in(&self, batch: &Batch) -> Vec<Item> {
+        let is_asked = |id: &Arc<str>| batch.items.iter().any(|item| item.id == *id);
+        let nested = self.nested.iter().filter(|id| !is_asked(id));
+        let below = |id: &Arc<str>| {
+            let above = batch.items.iter().find(|item| id::covers(&item.id, id))?;
+            Some(Item { id: id.clone(), ..above.clone() })
+        };
+        nested.filter_map(below).collect()
+    }
 }
 
 pub struct CargoSuite {
     context: Context,
+    /// Set where the code is instrumented.
+    workshop: Option<Arc<Workshop>>,
     shared: Option<Arc<Shared>>,
     package: Option<Arc<Package>>,
 }
 
 impl CargoSuite {
-    pub fn new(context: Context) -> Self {
-        Self { context, shared: None, package: None }
+    pub fn new(context: Context, workshop: Option<Arc<Workshop>>) -> Self {
+        Self { context, workshop, shared: None, package: None }
     }
 
     /// Whether the user asks libtest for one test at a time.
@@ -61,7 +83,7 @@ impl CargoSuite {
         let workspace = manifest.and_then(Manifest::workspace);
         let root = workspace.as_ref().map_or(&*dir, Manifest::dir);
         if workspace.is_some() && root.starts_with(context.root()) {
-            let build = self.shared.insert(Shared::join(context, root)).build()?;
+            let build = self.shared.insert(Shared::join(context, root)).build(self.workshop.as_deref())?;
             let is_member =
                 build.failure(&dir).is_some() || build.messages.artifacts_of(&dir).next().is_some();
             // Arguments can leave a member with nothing to build. Without any, cargo has to explain.
@@ -69,7 +91,7 @@ impl CargoSuite {
                 return Ok(build);
             }
         }
-        Ok(Arc::new(Build::package(context, root)?))
+        Ok(Arc::new(Build::package(context, root, self.workshop.as_deref())?))
     }
 
     /// Asks a program for its tests' names.
@@ -123,7 +145,9 @@ impl Suite for CargoSuite {
             let package = launch.env.get("CARGO_PKG_NAME").context("cargo named no package")?;
             if launch.is_rustdoc() {
                 let wanted = !context.settings().no_doctests;
-                doctests = wanted.then(|| Doctests::open(context, &build, package, launch)).transpose()?;
+                doctests = wanted
+                    .then(|| Doctests::open(context, &build, package, launch, self.workshop.as_deref()))
+                    .transpose()?;
                 continue;
             }
             let target = target_of(&build, &dir, launch)?;
@@ -149,11 +173,22 @@ impl Suite for CargoSuite {
                 let file =
                     sources[at].as_deref().map(|root| source_of(&context.workspace.tree, root, name).into());
                 places.insert(id.clone(), (at, place));
-                listing.tests.push(Test { file, unit: Some(id.clone()), ..Test::new(id) });
+                let unit = if self.workshop.is_some() {
+                    format!("{}#{}", program.id, place / UNIT).into()
+                } else {
+                    id.clone()
+                };
+                listing.tests.push(Test { file, unit: Some(unit), ..Test::new(id) });
             }
         }
         if let Some(doctests) = &doctests {
-            match doctests.list(query.exact)? {
+            // They are needed for all mutants, but a plain edit may well be caught without them.
+            if self.workshop.as_ref().is_some_and(|workshop| !workshop.is_plain())
+                && let Err(failure) = doctests.compiled(&[])?
+            {
+                listing.fail(&context.key, doctests.id.clone(), failure);
+            }
+            match doctests.list(query.exact && self.workshop.is_none())? {
                 Ok(tests) => listing.tests.extend(tests),
                 Err(failure) => listing.fail(&context.key, doctests.id.clone(), failure),
             }
@@ -161,14 +196,19 @@ impl Suite for CargoSuite {
         if self.is_serial() {
             listing.tests.iter_mut().for_each(|test| test.unit = Some(context.key.label()));
         }
+        let is_nested = |id: &&Arc<str>| id::lineage(id).skip(1).any(|above| places.contains_key(above));
+        let nested = places.keys().filter(is_nested).cloned().collect();
         self.package =
-            Some(Arc::new(Package { context: context.clone(), build, programs, places, doctests }));
+            Some(Arc::new(Package { context: context.clone(), build, programs, places, nested, doctests }));
         Ok(listing)
     }
 
     fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {
         let package = self.package.clone().context("the package was not built")?;
-        Ok(Box::new(CargoWorker::new(package, Driver::new(seat))))
+        Ok(Box::new(CargoWorker::new(
+            package,
+            Driver::new(seat, self.workshop.as_ref().map(|workshop| workshop.count))?,
+        )))
     }
 }
 

@@ -20,7 +20,10 @@ impl Worker for CargoWorker {
     fn run(&mut self, batch: &Batch, monitor: &mut Monitor) -> Result<Flow, Halt> {
         let package = self.package.clone();
         let program_of = |item: &Item| package.places.get(&item.id).map(|&(program, _)| program);
-        let mut items: Vec<_> = batch.items.iter().collect();
+        self.driver.switch = batch.switch;
+        // Test names can look nested. Mutation counts such tests as part of the one above, and asks only for that.
+        let inner: Vec<_> = if batch.switch.is_some() { package.nested_in(batch) } else { Vec::new() };
+        let mut items: Vec<_> = batch.items.iter().chain(&inner).collect();
         if !batch.ordered {
             items.sort_by_key(|item| program_of(item).unwrap_or(usize::MAX));
         }
@@ -119,7 +122,7 @@ impl CargoWorker {
             output.clear();
             !monitor.is_decided()
         };
-        let ended = self.driver.follow(command, monitor, &mut take, &mut Vec::new());
+        let ended = self.driver.follow(command, ids[0], monitor, &mut take, &mut Vec::new());
         let Some(status) = ended? else { return Ok(()) };
         let outside = reader.finish(&more_log(), &mut |step| report(step, monitor));
         let agrees = reader.is_complete() && (status.success() || reader.has_failure());
@@ -178,7 +181,11 @@ impl CargoWorker {
         for item in items {
             for doctest in all.iter() {
                 let id = &doctest.test.id;
-                let asked = if item.group.is_some() { id::covers(&item.id, id) } else { item.id == *id };
+                let asked = if item.group.is_some() || batch.switch.is_some() {
+                    id::covers(&item.id, id)
+                } else {
+                    item.id == *id
+                };
                 // Doctests are not nested, even where their ids look so.
                 if !asked || batch.skip.contains(id) || !done.insert(id) {
                     continue;
@@ -233,7 +240,7 @@ impl CargoWorker {
             true
         };
         monitor.start(id.clone());
-        let status = self.driver.follow(command, monitor, &mut take, &mut Vec::new())?;
+        let status = self.driver.follow(command, id, monitor, &mut take, &mut Vec::new())?;
         Ok((status.ok_or(Halt::Stopped(Stop::Needless))?, tail.take()))
     }
 

@@ -1,8 +1,12 @@
 //! Starting test programs in a worker's seat.
 
+use super::switch::{self, SwitchFile};
+use muster_model::mutation::Switch;
 use muster_model::{Batch, Seat};
 use muster_supervise::{Halt, Monitor, Wiring};
+use std::io;
 use std::process::{Command, ExitStatus};
+use std::sync::Arc;
 
 /// The bytes of test names that one process is given. Linux allows one argument 128 KiB.
 const NAMES_LIMIT: usize = 48 * 1024;
@@ -12,33 +16,60 @@ const TAIL: usize = 32 * 1024;
 
 pub struct Driver {
     seat: Seat,
+    /// Where the programs are instrumented.
+    file: Option<SwitchFile>,
+    /// How the switch is to stand for the next programs.
+    pub switch: Option<Switch>,
 }
 
+/// Removes what it can use from the front of a program's output, and says whether to go on.
+pub type Take<'a> = dyn FnMut(&mut Vec<u8>, &mut Monitor) -> bool + 'a;
+
 impl Driver {
-    pub fn new(seat: Seat) -> Self {
-        Self { seat }
+    /// `mutants` is set for instrumented programs, to one more than the highest number.
+    pub fn new(seat: Seat, mutants: Option<u32>) -> io::Result<Self> {
+        Ok(Self { seat, file: mutants.map(SwitchFile::new).transpose()?, switch: None })
     }
 
-    /// Runs a program with its stdout and stderr in one pipe, which alone keeps their order. `take` removes
-    /// what it can use from the front of the output, and says whether to go on. None means that it said no.
+    /// Runs a program with its stdout and stderr in one pipe, which alone keeps their order. `id` is its first
+    /// test. The status is none if `take` said to stop.
     pub fn follow(
-        &mut self,
+        &self,
         command: &mut Command,
+        id: &Arc<str>,
         monitor: &mut Monitor,
-        take: &mut dyn FnMut(&mut Vec<u8>, &mut Monitor) -> bool,
+        take: &mut Take,
         output: &mut Vec<u8>,
     ) -> Result<Option<ExitStatus>, Halt> {
         command.envs(self.seat.env());
-        let mut process = monitor.supervisor().spawn(command, Wiring::Merged).map_err(|error| {
-            Halt::Broken(format!("cannot start {}: {error}", command.get_program().display()))
-        })?;
-        loop {
-            match monitor.read(&mut process, output) {
-                Ok(()) if take(output, monitor) => {}
-                Ok(()) => return Ok(None),
-                Err(Halt::Exited(status)) => return Ok(Some(status)),
-                Err(halt) => return Err(halt),
-            }
+        let Some((file, switch)) = self.file.as_ref().zip(self.switch) else {
+            return read(command, monitor, take, output);
+        };
+        let broken = |error| Halt::Broken(format!("cannot use {}: {error}", file.path().display()));
+        file.set(switch).map_err(broken)?;
+        let ended = read(command.env(switch::VARIABLE, file.path()), monitor, take, output);
+        if let Some(message) = file.read(switch, id).map_err(broken)? {
+            monitor.observe(message);
+        }
+        ended
+    }
+}
+
+fn read(
+    command: &Command,
+    monitor: &mut Monitor,
+    take: &mut Take,
+    output: &mut Vec<u8>,
+) -> Result<Option<ExitStatus>, Halt> {
+    let cannot_start =
+        |error| Halt::Broken(format!("cannot start {}: {error}", command.get_program().display()));
+    let mut process = monitor.supervisor().spawn(command, Wiring::Merged).map_err(cannot_start)?;
+    loop {
+        match monitor.read(&mut process, output) {
+            Ok(()) if take(output, monitor) => {}
+            Ok(()) => return Ok(None),
+            Err(Halt::Exited(status)) => return Ok(Some(status)),
+            Err(halt) => return Err(halt),
         }
     }
 }
@@ -49,12 +80,14 @@ pub fn stretches<T>(mut tests: Vec<T>, batch: &Batch, place: impl Fn(&T) -> (usi
     if !batch.ordered {
         tests.sort_by_key(|test| place(test).0);
     }
+    // A process can tell only what all its tests reached together.
+    let limit = if batch.switch == Some(Switch::Record) { 0 } else { NAMES_LIMIT };
     let (mut stretches, mut bytes) = (Vec::<Vec<T>>::new(), 0);
     for test in tests {
         let (position, length) = place(&test);
         bytes += length + 8;
         match stretches.last_mut() {
-            Some(stretch) if bytes < NAMES_LIMIT && place(&stretch[stretch.len() - 1]).0 <= position => {
+            Some(stretch) if bytes < limit && place(&stretch[stretch.len() - 1]).0 <= position => {
                 stretch.push(test);
             }
             _ => {

@@ -2,9 +2,12 @@
 //! muster starts them itself and reads what they print.
 
 mod driver;
+mod roster;
 mod shelf;
+mod switch;
 
 pub(crate) use driver::{Driver, Tail, stretches};
+pub(crate) use roster::Roster;
 pub(crate) use shelf::{Kept, Shelf};
 
 use crate::Context;

@@ -2,11 +2,12 @@
 
 use super::flags::Flags;
 use super::graph::{Graph, Listed};
-use super::inputs::{Folder, Inputs, Overlay};
+use super::inputs::{Folder, Inputs};
+use super::overlay::Overlay;
 use crate::Context;
 use crate::compiled::{Kept, Shelf};
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use muster_files::{Digest, Key};
 use muster_model::Outcome;
 use serde::{Deserialize, Serialize};
@@ -124,10 +125,10 @@ impl Builder<'_> {
     fn compile(&self, graph: &Graph, group: &[(&Listed, Option<Digest>)], module: &mut Module) -> Result<()> {
         let (_bench, bench) = self.shelf.bench()?;
         let mut command = self.context.command("go");
-        command.args(["test", "-c", "-o", &format!("{bench}/")]).args(&self.flags.build);
-        if !self.overlay.is_empty() {
-            command.arg(format!("-overlay={}", write_overlay(self.overlay, &bench)?));
-        }
+        command
+            .args(["test", "-c", "-o", &format!("{bench}/")])
+            .args(self.overlay.flags())
+            .args(&self.flags.build);
         let finished =
             self.context.output(command.args(group.iter().map(|(listed, _)| &listed.import_path)))?;
         let output = finished.output();
@@ -180,18 +181,6 @@ fn outline(graph: &Graph) -> (Module, Vec<BTreeSet<usize>>) {
 fn read(inputs: &mut Inputs, module: &Module) -> Reading {
     let folders = module.folders.iter().map(|folder| inputs.folder(folder)).collect();
     Reading { settings: inputs.files(&module.settings_files), folders }
-}
-
-fn write_overlay(overlay: &Overlay, dir: &Utf8Path) -> Result<Utf8PathBuf> {
-    let mut replace = serde_json::Map::new();
-    for (at, (path, text)) in overlay.iter().enumerate() {
-        let copy = dir.join(format!("{at}.go"));
-        std::fs::write(&copy, text)?;
-        replace.insert(path.to_string(), copy.as_str().into());
-    }
-    let index = dir.join("overlay.json");
-    std::fs::write(&index, serde_json::json!({"Replace": replace}).to_string())?;
-    Ok(index)
 }
 
 /// Go names a program after the last part of its path that is no major version.

@@ -5,12 +5,12 @@
 //! is outside these, such as the system's C headers, makes a build one that is never reused.
 
 use super::flags::Flags;
+use super::overlay::Overlay;
 use crate::Context;
 use crate::compiled::{add_variables, environment};
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::{Digest, Key, Stamps};
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
 
 /// The endings of all files that go looks at in a package's folder.
 const SOURCES: [&str; 21] = [
@@ -31,9 +31,6 @@ pub struct Folder {
     pub embeds: Vec<String>,
 }
 
-/// The files that go is to read in place of others, with their text.
-pub type Overlay = HashMap<Utf8PathBuf, String>;
-
 pub struct Inputs<'a> {
     context: &'a Context,
     overlay: &'a Overlay,
@@ -50,7 +47,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn add(&mut self, key: &mut Key, path: &Utf8Path) {
-        let digest = self.overlay.get(path).map(Digest::of).or_else(|| self.stamps.digest(path));
+        let digest = self.overlay.digests.get(path).copied().or_else(|| self.stamps.digest(path));
         key.add(path.as_str()).add_digest(digest);
     }
 
@@ -120,7 +117,8 @@ impl<'a> Inputs<'a> {
         for name in folder.files.clone().unwrap_or_else(read) {
             self.add(&mut key, &folder.dir.join(name));
         }
-        let added = self.overlay.keys().filter(|path| path.parent() == Some(&folder.dir) && !path.exists());
+        let added =
+            self.overlay.digests.keys().filter(|path| path.parent() == Some(&folder.dir) && !path.exists());
         added.for_each(|path| self.add(&mut key, path));
         for pattern in &folder.embeds {
             // All that lies below the part before the first wildcard may match.

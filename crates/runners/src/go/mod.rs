@@ -5,10 +5,14 @@ mod flags;
 mod frames;
 mod graph;
 mod inputs;
+mod mutation;
 mod names;
+mod overlay;
 mod suite;
 mod tally;
 mod worker;
+
+pub(crate) use mutation::GoStager;
 
 use crate::{Context, Found, Runner, Suite};
 use anyhow::Result;
@@ -71,6 +75,6 @@ impl Runner for Go {
     }
 
     fn open(&self, context: Context) -> Result<Box<dyn Suite>> {
-        Ok(Box::new(suite::GoSuite::new(context)?))
+        Ok(Box::new(suite::GoSuite::new(context, None)?))
     }
 }

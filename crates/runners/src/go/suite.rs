@@ -2,8 +2,9 @@
 
 use super::building::{Builder, Module, Package};
 use super::flags::Flags;
-use super::inputs::Overlay;
+use super::mutation::Workshop;
 use super::names::Pattern;
+use super::overlay::Overlay;
 use super::worker::GoWorker;
 use crate::compiled::{Driver, Shelf};
 use crate::{Context, Listing, Query, Suite};
@@ -29,16 +30,18 @@ pub struct Built {
 pub struct GoSuite {
     context: Context,
     flags: Flags,
+    /// Set where the code is instrumented.
+    workshop: Option<Arc<Workshop>>,
     built: Option<Arc<Built>>,
 }
 
 impl GoSuite {
-    pub fn new(context: Context) -> Result<Self> {
-        Ok(Self { flags: Flags::parse(&context.args)?, context, built: None })
+    pub fn new(context: Context, workshop: Option<Arc<Workshop>>) -> Result<Self> {
+        Ok(Self { flags: Flags::parse(&context.args)?, context, workshop, built: None })
     }
 
     /// Lists the tests of a module that has been built.
-    pub fn offer(&mut self, shelf: Shelf, module: Module) -> Result<Listing> {
+    fn offer(&mut self, shelf: Shelf, module: Module) -> Result<Listing> {
         let (context, mut flags, mut listing) = (&self.context, self.flags.clone(), Listing::default());
         flags.inherit(&module.goflags);
         let run = flags.run.as_deref().map(Pattern::parse).transpose()?;
@@ -71,8 +74,12 @@ impl GoSuite {
                 listing.tests.push(Test { file: file(""), unit, group: Some(0), ..Test::new(path.as_str()) });
             }
         }
-        let profiles = Mutex::default();
-        self.built = Some(Arc::new(Built { context: context.clone(), flags, shelf, module, run, profiles }));
+        let (mut context, profiles) = (context.clone(), Mutex::default());
+        // A test that builds the module's own program must get the mutants too.
+        if let Some(index) = self.workshop.as_ref().and_then(|workshop| workshop.index()) {
+            context.env.insert("GOFLAGS".into(), format!("{} '-overlay={index}'", module.goflags));
+        }
+        self.built = Some(Arc::new(Built { context, flags, shelf, module, run, profiles }));
         Ok(listing)
     }
 }
@@ -90,14 +97,24 @@ impl Suite for GoSuite {
 
     fn list(&mut self, query: &Query) -> Result<Listing> {
         let Self { context, flags, .. } = &*self;
-        // Each set of flags has its own programs, so that `-race` now and then costs the plain run nothing.
-        let shelf =
-            Shelf::open(context.cache(), "go", &format!("{} {:?}", context.project.name, flags.build))?;
-        let mut listing =
-            match (Builder { context, flags, shelf: &shelf, overlay: &Overlay::new() }).build()? {
-                Ok(module) => self.offer(shelf, module)?,
-                Err(failure) => Listing::failed(&context.key, failure),
-            };
+        let built = match &self.workshop {
+            Some(workshop) => workshop.build(context, flags)?,
+            None => {
+                // Each set of flags has its own programs, so that `-race` now and then costs the plain run nothing.
+                let shelf = Shelf::open(
+                    context.cache(),
+                    "go",
+                    &format!("{} {:?}", context.project.name, flags.build),
+                )?;
+                let module =
+                    Builder { context, flags, shelf: &shelf, overlay: &Overlay::default() }.build()?;
+                module.map(|module| (shelf, module))
+            }
+        };
+        let mut listing = match built {
+            Ok((shelf, module)) => self.offer(shelf, module)?,
+            Err(failure) => Listing::failed(&context.key, failure),
+        };
         listing.tests.retain(|test| test.group.is_none() || !query.only_listing);
         Ok(listing)
     }
@@ -105,7 +122,7 @@ impl Suite for GoSuite {
     fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {
         Ok(Box::new(GoWorker::new(
             self.built.clone().context("the module was not built")?,
-            Driver::new(seat),
+            Driver::new(seat, self.workshop.as_ref().map(|workshop| workshop.count))?,
         )))
     }
 

@@ -5,6 +5,7 @@ use super::suite::Built;
 use super::tally::{Ending, Tally};
 use super::{frames, names};
 use crate::compiled::{Driver, stretches};
+use muster_model::mutation::Switch;
 use muster_model::protocol::End;
 use muster_model::{Batch, Event, Item, Outcome, id};
 use muster_supervise::{Flow, Halt, Monitor, Worker};
@@ -27,6 +28,7 @@ pub struct GoWorker {
 impl Worker for GoWorker {
     fn run(&mut self, batch: &Batch, monitor: &mut Monitor) -> Result<Flow, Halt> {
         let built = self.built.clone();
+        self.driver.switch = batch.switch;
         let path_of = |item: &Item| item.id.split(id::SEPARATOR).next().unwrap_or_default().to_owned();
         let mut items: Vec<_> = batch.items.iter().collect();
         if !batch.ordered {
@@ -45,6 +47,7 @@ impl Worker for GoWorker {
             };
             // A whole package needs no names, however many it has.
             let is_whole = built.run.is_none()
+                && batch.switch != Some(Switch::Record)
                 && !batch.ordered
                 && items.len() == package.tests.len()
                 && items.iter().all(|item| item.group.is_none());
@@ -91,7 +94,7 @@ impl GoWorker {
                 frames::drain(output, false, &mut |frame, bytes| tally.take(frame, bytes, monitor));
                 true
             };
-            let ended = self.driver.follow(&mut command, monitor, &mut take, &mut output);
+            let ended = self.driver.follow(&mut command, &items[0].id, monitor, &mut take, &mut output);
             frames::drain(&mut output, true, &mut |frame, bytes| tally.take(frame, bytes, monitor));
             let Some(status) = ended.inspect_err(|_| tally.settle(None, monitor))? else { return Ok(()) };
             let ending = tally.conclude(status, monitor);

@@ -1,0 +1,80 @@
+//! The file through which a worker sets the switch of instrumented programs, and reads what they reached.
+//!
+//! Each process maps it, subprocesses too, so counts outlive a crash. It holds 64-bit words: the fields
+//! below, then a count for each mutant. `cargo/mutation/switch.rs` and `go/mutation/switch.go` are the other
+//! side.
+
+use muster_model::mutation::{Reach, Switch};
+use muster_model::protocol::Message;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::Arc;
+use tempfile::NamedTempFile;
+
+/// Holds the file's path. A process that lacks it looks for it in those that started it.
+pub const VARIABLE: &str = "MUSTER_SWITCH_FILE";
+
+/// 0 for off, 1 to record, and 2 for on.
+const MODE: usize = 0;
+const MUTANT: usize = 1;
+const HIT_LIMIT: usize = 2;
+const STEP_LIMIT: usize = 3;
+const RUNAWAY: usize = 4;
+/// While recording, this counts only the steps that are no mutant's. The next word counts the hits of the
+/// mutant that is on.
+const STEPS: usize = 5;
+const FIELDS: usize = 8;
+
+pub struct SwitchFile {
+    file: NamedTempFile,
+    /// One more than the highest mutant's number.
+    mutants: u32,
+}
+
+impl SwitchFile {
+    pub fn new(mutants: u32) -> io::Result<Self> {
+        let switch = Self { file: NamedTempFile::with_prefix("muster-switch-")?, mutants };
+        switch.file.as_file().set_len(8 * switch.length(Switch::Record) as u64)?;
+        Ok(switch)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    /// How many words a process may change.
+    fn length(&self, switch: Switch) -> usize {
+        FIELDS + if switch == Switch::Record { self.mutants as usize } else { 0 }
+    }
+
+    pub fn set(&self, switch: Switch) -> io::Result<()> {
+        let mut words = vec![0u64; self.length(switch)];
+        match switch {
+            Switch::Off => {}
+            Switch::Record => words[MODE] = 1,
+            Switch::On(trial) => {
+                (words[MODE], words[MUTANT]) = (2, trial.mutant.into());
+                (words[HIT_LIMIT], words[STEP_LIMIT]) = (trial.hit_limit, trial.step_limit);
+            }
+        }
+        self.file
+            .as_file()
+            .write_all_at(&words.iter().flat_map(|word| word.to_ne_bytes()).collect::<Vec<_>>(), 0)
+    }
+
+    /// What there is to tell of a process that has ended. `id` is the test that it ran.
+    pub fn read(&self, switch: Switch, id: &Arc<str>) -> io::Result<Option<Message>> {
+        let mut bytes = vec![0; 8 * self.length(switch)];
+        self.file.as_file().read_exact_at(&mut bytes, 0)?;
+        let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect();
+        let mut hits: Vec<_> =
+            (0..).zip(words[FIELDS..].iter().copied()).filter(|&(_, count)| count > 0).collect();
+        let Some((_, count)) = hits.first_mut() else {
+            return Ok((words[RUNAWAY] != 0).then_some(Message::Runaway));
+        };
+        // The step limit is worked out from the hits, and has to leave room for these too.
+        *count += words[STEPS];
+        Ok(Some(Message::Reached(Reach { id: id.clone(), at_import: false, hits })))
+    }
+}

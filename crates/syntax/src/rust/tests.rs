@@ -1,0 +1,84 @@
+use super::*;
+use crate::mutation::mutants;
+
+/// Each mutant of one mutator, as the whole mutated source.
+fn mutated(source: &str, mutator: &str) -> Vec<String> {
+    let found = mutants(&Rust, "src/lib.rs", source).unwrap().into_iter();
+    found.filter(|(mutant, _)| mutant.mutator == mutator).map(|(mutant, _)| mutant.apply(source)).collect()
+}
+
+fn bodies(expression: &str, mutator: &str) -> Vec<String> {
+    let all = mutated(&format!("fn f() {{ {expression} }}"), mutator);
+    all.iter().map(|text| text["fn f() { ".len()..text.len() - 2].to_owned()).collect()
+}
+
+#[test]
+fn a_swapped_operator_keeps_the_tree() {
+    assert_eq!(
+        bodies("a - b * c", "ArithmeticOperator"),
+        ["a + b * c", "a / (b * c)", "a - (b + c)", "a - b / c"]
+    );
+    assert_eq!(bodies("a && b && c", "LogicalOperator"), ["a && b || c", "(a || b) && c"]);
+    assert_eq!(bodies("a as u8 >= b", "EqualityOperator"), ["a as u8 > b", "(a as u8) < b"]);
+    assert_eq!(bodies("a-*b", "ArithmeticOperator"), ["a+ *b", "a/ *b"]);
+    assert_eq!(bodies("a |= b & c", "AssignmentOperator"), ["a &= b & c"]);
+}
+
+#[test]
+fn arms_guards_and_fields_go() {
+    let matching = "match x { 1 => a, 2 if b => c, _ => d }";
+    assert_eq!(bodies(matching, "MatchArm"), ["match x {  2 if b => c, _ => d }"]);
+    assert_eq!(bodies(matching, "ConditionalExpression").len(), 2);
+    assert_eq!(bodies("match x { 1 => a, y => b }", "MatchArm").len(), 0);
+    assert_eq!(bodies("S { a: 1, b, ..c }", "StructField"), ["S {  b, ..c }", "S { a: 1,  ..c }"]);
+    assert_eq!(
+        bodies("match x { true => \"a\", \"b\" | false => c.expect(\"d\") }", "StringLiteral").len(),
+        1
+    );
+    assert_eq!(bodies("match x { true => a, false => b }", "BooleanLiteral").len(), 0);
+}
+
+#[test]
+fn return_values_follow_the_type() {
+    let table: [(&str, &[&str]); 7] = [
+        ("io::Result<Option<u8>>", &["Ok(None)", "Ok(Some(0))", "Ok(Some(1))"]),
+        ("(bool, T)", &["(true, Default::default())", "(false, Default::default())"]),
+        ("&'a [()]", &["Vec::leak(Vec::new())", "Vec::leak(vec![()])"]),
+        ("fmt::Result", &["Ok(Default::default())"]),
+        ("impl Iterator<Item = ()> + '_", &["None.into_iter()", "Some(()).into_iter()"]),
+        ("impl Display", &[]),
+        ("!", &[]),
+    ];
+    for (returned, values) in table {
+        let expected: Vec<_> =
+            values.iter().map(|value| format!("fn f() -> {returned} {{ {value} }}")).collect();
+        assert_eq!(mutated(&format!("fn f() -> {returned} {{ g() }}"), "ReturnValue"), expected);
+    }
+}
+
+#[test]
+fn tests_are_left_out_and_skipped_code_is_ignored() {
+    let source = "#[cfg(all(test, unix))] mod a { fn f() { x() } }\n#[tokio::test] // why\n async fn g() { x() }\n\
+        #[cfg_attr(test, mutants::skip)] fn h() { x() }\n#[cfg(not(test))] fn i() { x() }\nunsafe fn j() { x() }";
+    let found = mutants(&Rust, "src/lib.rs", source).unwrap();
+    let lines: Vec<_> =
+        found.iter().map(|(mutant, ignored)| (mutant.start.line, ignored.is_some())).collect();
+    assert_eq!(lines, [(4, true), (5, false)]);
+    assert!(declares_test_module("#[cfg(test)]\npub mod a;\nmod b;", "a"));
+    assert!(!declares_test_module("#[cfg(test)]\npub mod a;\nmod b;", "b"));
+}
+
+#[test]
+fn instrumented_text_parses_keeps_its_lines_and_knows_its_arms() {
+    let source = "\u{feff}const N: u8 = 1 + 2;\r\nconst fn c() -> u8 { 3 - 1 }\r\nfn f(é: u8) -> bool {\r\n    \
+        é // why\r\n    + 1 > 2 && match é { 1 => true, _ => !g(\"x\") }\r\n}\r\n";
+    let found: Vec<_> =
+        mutants(&Rust, "src/lib.rs", source).unwrap().into_iter().map(|(mutant, _)| mutant).collect();
+    let Instrumented { text, regions } = instrument(source, &found.iter().collect::<Vec<_>>());
+    assert!(tree::parse(tree_sitter_rust::LANGUAGE, &text).is_ok(), "{text}");
+    assert_eq!(text.lines().count(), source.lines().count());
+    let negated = found.iter().find(|mutant| mutant.replacement == "g(\"x\")").unwrap();
+    let arm =
+        regions.iter().find(|region| region.part == Part::Arm && region.mutants == [negated.number]).unwrap();
+    assert_eq!(&text[arm.span.clone()], "g(\"x\")");
+}
