@@ -12,6 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -29,8 +30,8 @@ def test_id(number: int) -> str:
     )
 
 
-def store_run(bench: Bench, workspace: Path, size: int, seed: int, fail_rate: float = 0.01) -> None:
-    dice, clocks, tests = random.Random(seed), [0.0] * 4, []
+def results(size: int, seed: int, fail_rate: float) -> Iterator[dict[str, object]]:
+    dice, clocks = random.Random(seed), [0.0] * 4
     for number in range(size):
         slot, duration = clocks.index(min(clocks)), dice.expovariate(50)
         test = {"id": test_id(number), "project": "shop", "runner": "pytest", "status": "passed"}
@@ -43,13 +44,22 @@ def store_run(bench: Bench, workspace: Path, size: int, seed: int, fail_rate: fl
                 "message": message,
                 "stdout": "GET /orders\n" * 5,
             }
-        tests.append({**test, "slot": slot, "started": clocks[slot], "duration": duration})
+        yield {**test, "slot": slot, "started": clocks[slot], "duration": duration}
         clocks[slot] += duration
-    seen = Counter(test["status"] for test in tests)
-    counts = {status: seen[status] for status in STATUSES}
-    end = {"state": "finished", "exit_code": int(counts["failed"] > 0), "duration": max(clocks)}
-    (workspace / "run.json").write_text(json.dumps({**end, "counts": counts, "tests": tests}))
-    if bench.ask(workspace, "merge", "run.json").get("counts") != counts:
+
+
+def store_run(bench: Bench, workspace: Path, size: int, seed: int, fail_rate: float = 0.01) -> None:
+    """Holds no run in memory, since a child's peak is never less than that of its parent."""
+    counts: Counter[object] = Counter(dict.fromkeys(STATUSES, 0))
+    with (workspace / "run.json").open("w") as file:
+        for number, test in enumerate(results(size, seed, fail_rate)):
+            file.write(("," if number else '{"tests": [') + json.dumps(test))
+            counts[test["status"]] += 1
+        code = int(counts["failed"] > 0)
+        end = {"state": "finished", "exit_code": code, "duration": size / 200, "counts": counts}
+        file.write("], " + json.dumps(end).removeprefix("{"))
+    merged = subprocess.run([bench.muster, "merge", "run.json"], cwd=workspace, stdout=subprocess.DEVNULL)
+    if merged.returncode != code:
         raise SystemExit("the run was not stored")
 
 

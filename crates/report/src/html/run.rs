@@ -30,10 +30,11 @@ pub fn write_body(out: &mut dyn Write, run: &Run, details: usize, source: Option
     write!(out, "{overview}{EXPLORER}")?;
     write_rows(out, run, &causes, source)?;
     let told = run.tests.iter().enumerate().filter(|(_, result)| detail::is_worth_showing(result));
+    write!(out, r#"<noscript id="details">"#)?;
     for (index, result) in told.take(details) {
-        writeln!(out, r#"<noscript id="detail-{index}">{}</noscript>"#, detail::detail(result))?;
+        writeln!(out, r#"<article id="detail-{index}" class="detail">{}</article>"#, detail::detail(result))?;
     }
-    Ok(())
+    writeln!(out, "</noscript>")
 }
 
 fn summary(run: &Run) -> Html {

@@ -26,6 +26,8 @@ const isTrouble = (status) => URGENCY.indexOf(status) < URGENCY.indexOf("passed"
 
 /** @type {Test[]} */
 let tests = [];
+/** @type {string | undefined} */
+let details;
 let severalProjects = false;
 let view = new URLSearchParams();
 /**
@@ -69,8 +71,8 @@ function read() {
   const lines = byId("rows").textContent.split("\n").filter(Boolean);
   tests = lines.map((line, index) => {
     const [status, id, project, runner, duration, started, slot, cause] = line.split("\t");
-    const times = { duration: Number(duration) / 1e6, started: Number(started) / 1e6 };
-    return { index, status, id, project, runner, cause, slot: +slot, ...times, path: null };
+    const [took, began] = [Number(duration) / 1e6, Number(started) / 1e6];
+    return { index, status, id, project, runner, cause, slot: +slot, duration: took, started: began, path: null };
   });
   severalProjects = tests.some((test) => test.project !== tests[0].project);
   byId("explorer").hidden = false;
@@ -151,13 +153,20 @@ function paged(items, show, first = PAGE) {
   return list;
 }
 
+/** @param {Test} test */
+function heldDetail(test) {
+  details ??= byId("details").textContent;
+  const start = details.indexOf(`<article id="detail-${test.index}"`);
+  return start < 0 ? "" : details.slice(details.indexOf(">", start) + 1, details.indexOf("</article>", start));
+}
+
 /**
  * Both sources hold markup that muster has escaped.
  * @param {Test} test
  */
 function detail(test) {
   const made = element("div", "detail");
-  const held = byId(`detail-${test.index}`);
+  const held = heldDetail(test);
   const { source } = byId("rows").dataset;
   const query = new URLSearchParams({ id: test.id, project: test.project, runner: test.runner });
   const history = Object.assign(element("a", "button", "History of this test"), { href: `/test?${query}` });
@@ -167,7 +176,7 @@ function detail(test) {
     else made.append(element("h3", "", test.id), element("p", "quiet", "Nothing more was recorded."));
     if (source) made.append(history);
   };
-  if (held || !source) fill(held?.textContent ?? "");
+  if (held || !source) fill(held);
   else fetch(`${source}?${query}`).then((response) => (response.ok ? response.text() : "")).then(fill, () => fill(""));
   return made;
 }

@@ -57,8 +57,15 @@ function drawLane(pen, tests, top, colors) {
   };
   pen.fillStyle = colors.muted;
   pen.fillText(String(tests[0].slot), 4, top + height / 2 + 8);
-  tests.forEach(bar);
-  for (const test of tests.filter(({ status }) => status === "failed")) pen.fillText("✕", bar(test) - 4, top + 8);
+  // Of the tests that end within one pixel, the first stands for all.
+  /** @param {Test} test */
+  const pixel = (test) => Math.floor((test.started + test.duration) * perSecond);
+  /** @param {Test[]} some */
+  const distinct = (some) => some.filter((test, index) => index === 0 || pixel(test) !== pixel(some[index - 1]));
+  distinct(tests).forEach(bar);
+  for (const test of distinct(tests.filter(({ status }) => status === "failed"))) {
+    pen.fillText("✕", bar(test) - 4, top + 8);
+  }
 }
 
 function draw() {
