@@ -10,6 +10,9 @@ use std::ops::Range;
 
 /// How many lines of each side of an edit are shown.
 const EDIT_LINES: usize = 8;
+/// Lines farther than this from a missed mutant are folded away, unless that hides only a few.
+const CONTEXT: u32 = 5;
+const SHORTEST_FOLD: usize = 6;
 
 pub fn write_file(out: &mut dyn Write, subject: &str, report: &MutationReport) -> io::Result<()> {
     let subject = clean::name(subject);
@@ -26,9 +29,10 @@ pub fn write_file(out: &mut dyn Write, subject: &str, report: &MutationReport) -
         files_card(files, report.thresholds)
     );
     write!(out, "{opening}{overview}")?;
+    let worst = (0..report.files.len()).rev().max_by_key(|&index| report.files[index].score().undetected());
     for (index, file) in report.files.iter().enumerate() {
-        // Only the file that the address names is shown, unless there is just one.
-        let class = if report.files.len() > 1 { "on-demand" } else { "" };
+        // The file that the address names is shown, or else the one with the most misses.
+        let class = if Some(index) == worst { "on-demand usual" } else { "on-demand" };
         write!(
             out,
             "{}",
@@ -137,19 +141,36 @@ pub fn files_card<'a>(files: impl Iterator<Item = (&'a str, Score, String)>, thr
 pub fn source_card(file: &FileDigest) -> Html {
     let lines = Lines::new(&file.source);
     let mut rest = &file.mutants[..];
-    let line = |number: u32| {
+    let mut line = |number: u32| {
         let here = rest
             .split_off(..rest.partition_point(|each| each.mutant.start.line <= number))
             .unwrap_or_default();
         source_line(file, &lines, number, here)
     };
-    let body: Html = (1..=file.source.lines().count() as u32).map(line).collect();
-    let missed = file.mutants.iter().filter(|each| each.fate.is_undetected()).count();
+    let missed = file.mutants.iter().filter(|each| each.fate.is_undetected());
+    let missed: Vec<_> = missed.map(|each| each.mutant.start.line).collect();
+    let is_far = |number: u32| {
+        let next = missed.get(missed.partition_point(|&line| line + CONTEXT < number));
+        !missed.is_empty() && next.is_none_or(|&line| line > number + CONTEXT)
+    };
+    let stretch = |numbers: &[u32]| {
+        let lines: Html = numbers.iter().copied().map(&mut line).collect();
+        if numbers.len() < SHORTEST_FOLD || !is_far(numbers[0]) {
+            return lines;
+        }
+        html!(
+            r#"<details class="fold"><summary>{} lines where nothing was missed</summary>{}</details>"#,
+            numbers.len(),
+            lines
+        )
+    };
+    let numbers: Vec<_> = (1..=file.source.lines().count() as u32).collect();
+    let body: Html = numbers.chunk_by(|&a, &b| is_far(a) == is_far(b)).map(stretch).collect();
     html!(
         r#"<section class="card source"><header><h2>{}</h2><p>{} missed of {}</p>
-        <label><input type="checkbox"> Show every mutant</label></header><div class="code">{}</div></section>"#,
+        <label><input type="checkbox"> Show every line and mutant</label></header><div class="code">{}</div></section>"#,
         clean::name(&file.path),
-        missed,
+        missed.len(),
         words::plural(file.mutants.len() as u64, "mutant"),
         body
     )

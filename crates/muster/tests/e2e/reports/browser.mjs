@@ -62,8 +62,10 @@ const scenarios = {
     await see("// <img src=x>");
     await see("a <= b");
     assert.equal(await page.getByText("c - d").isVisible(), false);
-    await page.getByLabel("Show every mutant").check();
+    assert.equal(await page.getByText("far();").isVisible(), false);
+    await page.getByLabel("Show every line and mutant").check();
     await see("c - d");
+    await see("far();");
 
     const plain = await browser.newPage({ javaScriptEnabled: false });
     await plain.goto(`${base}run.html`);

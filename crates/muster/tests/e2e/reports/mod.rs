@@ -65,7 +65,7 @@ fn mutation_shard(shard: Value, statuses: &[&str]) -> Value {
                "location": location, "status": status, "coveredBy": ["t"]})
     };
     let mutants: Vec<_> = statuses.iter().enumerate().map(mutant).collect();
-    let source = "x = a < b; // <img src=x>\ny = c + d;\n";
+    let source = format!("x = a < b; // <img src=x>\ny = c + d;{}far();\n", "\n".repeat(12));
     json!({"schemaVersion": "2", "thresholds": {"high": 80, "low": 60}, "config": {"shard": shard},
            "testFiles": {"t.js": {"tests": [{"id": "t", "name": "t.js::compares"}]}},
            "files": {"src/a.js": {"language": "javascript", "source": source, "mutants": mutants}}})
