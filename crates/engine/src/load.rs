@@ -196,13 +196,15 @@ impl Loader<'_> {
         let mut removed = if self.cut { Vec::new() } else { self.store.failing_keys()? };
         removed.retain(is_gone);
 
-        let counts = self.ledger.counts();
+        let (counts, verdict) = (self.ledger.counts(), self.ledger.verdict(false));
+// Closing the run takes about as much memory again.
+drop(self.ledger);
         let started = self.span.map_or(self.facts.started, |(first, _)| first);
         let facts = RunFacts { started, total: counts.total(), ..self.facts };
         let duration = self.span.map_or(self.busy, |(first, last)| last - first);
         let end = RunEnd {
             state: RunState::Finished,
-            exit_code: Some(self.ledger.verdict(false)),
+            exit_code: Some(verdict),
             duration,
             counts,
         };
