@@ -6,7 +6,8 @@ use crate::scope::Scope;
 use crate::session::{Session, Setting};
 use crate::{Choice, Invocation, Observer, run};
 use anyhow::Result;
-use muster_model::{Event, SuiteKey, Test, exit};
+use muster_model::{Event, SuiteKey, Test, exit, id};
+use muster_plan::Listed;
 use muster_runners::Workspace;
 use muster_store::Store;
 use muster_supervise::{Policy, Supervisor, signals};
@@ -54,10 +55,21 @@ pub fn list(
         None => exit::NO_TESTS,
     };
     let suites = session.listed.iter().zip(&chosen.selections).map(|(suite, selection)| {
-        let tests = selection.items(suite).map(|(test, item)| Test { id: item.id, ..test.clone() });
+        let tests = selection.items(suite).flat_map(|(test, item)| {
+            let ids = if *item.id == *id::ROOT { remembered(suite) } else { vec![item.id] };
+            ids.into_iter().map(|id| Test { id, ..test.clone() })
+        });
         (suite.key.clone(), tests.collect())
     });
     let suites = suites.collect();
     chosen.events.into_iter().chain(troubles).for_each(|event| bus.emit(event));
     Ok(Catalogue { suites, exit_code })
+}
+
+/// For a runner that cannot name its tests: those that it has reported, else the id that stands for all.
+fn remembered(suite: &Listed) -> Vec<Arc<str>> {
+    let label = suite.key.label();
+    let mut ids: Vec<_> = suite.history.tests.keys().filter(|&id| *id != label).cloned().collect();
+    ids.sort();
+    if ids.is_empty() { vec![label] } else { ids }
 }

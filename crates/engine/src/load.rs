@@ -197,17 +197,12 @@ impl Loader<'_> {
         removed.retain(is_gone);
 
         let (counts, verdict) = (self.ledger.counts(), self.ledger.verdict(false));
-// Closing the run takes about as much memory again.
-drop(self.ledger);
+        // Closing the run takes about as much memory again.
+        drop(self.ledger);
         let started = self.span.map_or(self.facts.started, |(first, _)| first);
         let facts = RunFacts { started, total: counts.total(), ..self.facts };
         let duration = self.span.map_or(self.busy, |(first, last)| last - first);
-        let end = RunEnd {
-            state: RunState::Finished,
-            exit_code: Some(verdict),
-            duration,
-            counts,
-        };
+        let end = RunEnd { state: RunState::Finished, exit_code: Some(verdict), duration, counts };
         recorder.amend(&facts)?;
         recorder.finish(&end, &removed)?;
         self.observer.event(&Event::RunEnd(end.clone()));

@@ -113,8 +113,8 @@ impl Reader {
 
 fn text_format(bytes: &[u8]) -> Option<Format> {
     let text = String::from_utf8_lossy(bytes);
-    let mut lines = text.trim_start_matches('\u{feff}').lines();
-    let unmistakable = lines.clone().find_map(|line| {
+    let text = text.trim_start_matches('\u{feff}');
+    let unmistakable = text.lines().find_map(|line| {
         let opens = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
         if ["<?xml", "<testsuite"].iter().any(|start| line.trim_start().starts_with(start)) {
             Some(Format::Junit)
@@ -124,5 +124,5 @@ fn text_format(bytes: &[u8]) -> Option<Format> {
             opens(&["TAP version ", "1..", "ok 1", "not ok"]).then_some(Format::Tap)
         }
     });
-    unmistakable.or_else(|| lines.any(v1::is_outcome).then_some(Format::SubunitV1))
+    unmistakable.or_else(|| v1::holds_test(text).then_some(Format::SubunitV1))
 }

@@ -75,13 +75,6 @@ const JUNIT: &str = r#"<?xml version="1.0"?><testsuites><testsuite name="s" time
     <testcase name="x"><skipped type="pytest.xfail"/></testcase><error message="no set-up"/></testsuite></testsuites>"#;
 
 #[test]
-fn a_packet_matches_the_protocols_own_example() {
-    let mut bytes = Vec::new();
-    subunit::write_listing(&mut bytes, "foo").unwrap();
-    assert_eq!(bytes, b"\xb3\x29\x01\x0c\x03foo\x08\x55\x5f\x1b");
-}
-
-#[test]
 fn text_between_packets_loses_no_result() {
     for text in
         ["x³".as_bytes(), "10 m³ and more".as_bytes(), "³+³".as_bytes(), b"m\xb3 of", b"\xc2", b"ok 1\n"]
@@ -116,6 +109,12 @@ fn subunit_v1_attachments_are_read_by_length() {
         (Some(1_767_225_600.0), Some(1.5), "ci slow".into())
     );
     assert_eq!((&*c.outcome.message, c.tags.len()), ("] why\n", 1));
+}
+
+#[test]
+fn subunit_v1_needs_no_colons_but_other_logs_are_not_taken_for_it() {
+    assert_eq!(read("test a\nsuccess a\n").verdicts(), [("a", Passed)]);
+    assert_eq!(read("test a ... ok\nerror: could not compile\n"), Found::default());
 }
 
 #[test]

@@ -64,6 +64,14 @@ impl Catalog {
         self.get(test).map(|(suite, id)| suite.test(id.clone()))
     }
 
+    pub fn of_suite(&self, key: &SuiteKey) -> impl Iterator<Item = (u32, &Arc<str>)> {
+        let place = self.suites.iter().position(|suite| suite.key == *key);
+        (0..)
+            .zip(&self.tests)
+            .filter(move |(_, (suite, _))| Some(*suite) == place)
+            .map(|(test, (_, id))| (test, id))
+    }
+
     pub fn find(&mut self, key: &TestKey) -> Option<u32> {
         for (number, (suite, id)) in self.tests.iter().enumerate().skip(self.indexed) {
             self.suites[*suite].numbers.insert(id.clone(), number as u32);

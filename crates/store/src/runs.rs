@@ -107,11 +107,11 @@ impl Store {
             let mut sheet = Sheet::read(db, run, Wanted::BARE)?;
             sheet.entries.retain(|entry| entry.status != Status::NotRun);
             let slower = |a: &Entry, b: &Entry| b.duration.total_cmp(&a.duration).then(a.test.cmp(&b.test));
-if limit < sheet.entries.len() {
-sheet.entries.select_nth_unstable_by(limit, slower);
-sheet.entries.truncate(limit);
-}
-sheet.entries.sort_by(slower);
+            if limit < sheet.entries.len() {
+                sheet.entries.select_nth_unstable_by(limit, slower);
+                sheet.entries.truncate(limit);
+            }
+            sheet.entries.sort_by(slower);
             catalog.catch_up(db)?;
             sheet.results(catalog)
         })

@@ -177,6 +177,14 @@ impl<'a> Pages<'a> {
         Ok(&mut page[at])
     }
 
+    /// For reading in rising order: it keeps only the present page, and drops changes to any other.
+    pub fn look(&mut self, test: u32) -> Result<Summary> {
+        if !self.loaded.contains_key(&(test / TESTS_PER_PAGE)) {
+            self.loaded.clear();
+        }
+        self.get(test).copied()
+    }
+
     pub fn fold(&mut self, facts: &RunFacts, entries: &[Entry]) -> Result<()> {
         let code = code_of(facts);
         for entry in entries {

@@ -17,14 +17,13 @@ impl Store {
     pub fn history(&self, suite: &SuiteKey) -> Result<History> {
         self.read(|db, catalog| {
             catalog.catch_up(db)?;
-            let mut tests = Vec::new();
-            summary::scan(db, |test, Summary { duration, failures, removed, .. }| {
-                let (owner, id) = catalog.get(test)?;
-                if owner == suite && !removed {
+            let (mut tests, mut pages) = (Vec::new(), summary::Pages::new(db));
+            for (test, id) in catalog.of_suite(suite) {
+                let Summary { runs, duration, failures, removed, .. } = pages.look(test)?;
+                if runs > 0 && !removed {
                     tests.push((id.clone(), Past { duration, failures }));
                 }
-                Ok(())
-            })?;
+            }
             let mut history = History { tests: tests.into_iter().collect(), ..History::default() };
             for (test, kind) in failing::members(db)? {
                 let (owner, id) = catalog.get(test)?;
@@ -68,7 +67,7 @@ impl Store {
         self.read(|db, catalog| {
             catalog.catch_up(db)?;
             let Some(test) = catalog.find(key) else { return Ok(Vec::new()) };
-            let Some(latest) = summary::Pages::new(db).get(test)?.last_run else { return Ok(Vec::new()) };
+            let Some(latest) = summary::Pages::new(db).look(test)?.last_run else { return Ok(Vec::new()) };
             let sql = "SELECT number FROM runs WHERE number <= ? ORDER BY number DESC LIMIT ?";
             let wanted = Wanted { entry: &|entry: &Entry| entry.test == test, ..Wanted::BARE };
             let mut sightings = Vec::new();

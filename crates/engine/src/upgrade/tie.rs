@@ -11,6 +11,8 @@ pub struct Ties {
     tests: HashMap<String, Vec<(Vec<String>, TestKey)>>,
 }
 
+type Rule<'a> = &'a dyn Fn(&[String]) -> bool;
+
 fn names(id: &str) -> Vec<String> {
     let id = id.replace("/__init__.py::", "::").replace(".py::", "::");
     id.split(['.', '/', ':']).filter(|name| !name.is_empty()).map(str::to_owned).collect()
@@ -34,8 +36,7 @@ impl Ties {
             let mut rest = names.iter();
             old.iter().all(|wanted| rest.any(|name| name == wanted))
         };
-        let ever_looser: [&dyn Fn(&[String]) -> bool; 3] =
-            [&|names| names == old, &|names| names.ends_with(&old), &holds_in_order];
+        let ever_looser: [Rule; 3] = [&|names| names == old, &|names| names.ends_with(&old), &holds_in_order];
         let fitting =
             ever_looser.map(|fits| candidates.iter().filter(|(names, _)| fits(names)).collect::<Vec<_>>());
         match fitting.iter().find(|fitting| !fitting.is_empty())?[..] {

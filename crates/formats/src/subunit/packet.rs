@@ -193,3 +193,16 @@ fn put_number(out: &mut Vec<u8>, number: usize) {
     let tagged = number as u32 | ((width as u32 - 1) << (8 * width - 2));
     out.extend_from_slice(&tagged.to_be_bytes()[4 - width..]);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_packet_matches_the_protocols_own_example() {
+        let packet = Packet { state: State::Exists, id: Some(b"foo"), runnable: true, ..Packet::default() };
+        let bytes = b"\xb3\x29\x01\x0c\x03foo\x08\x55\x5f\x1b";
+        assert_eq!(packet.encode(), bytes);
+        assert_eq!(Packet::decode(bytes), Ok((packet, 12)));
+    }
+}

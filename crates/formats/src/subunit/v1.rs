@@ -61,9 +61,16 @@ fn verdict(word: &str) -> Option<(State, Option<Kind>)> {
     })
 }
 
-/// Whether a line can only be subunit's. Compilers, too, begin lines with `error:`.
-pub fn is_outcome(line: &str) -> bool {
-    ["success: ", "successful: ", "xfail: ", "uxsuccess: "].iter().any(|start| line.starts_with(start))
+/// Whether some test both starts and ends in `text`. Either line alone could be any program's: libtest
+/// begins lines with `test`, and compilers with `error:`.
+pub fn holds_test(text: &str) -> bool {
+    let mut started = None;
+    text.lines().filter_map(command).any(|(word, rest)| {
+        if matches!(word, "test" | "testing") {
+            started = Some(rest);
+        }
+        verdict(word).is_some() && started.is_some_and(|id| rest.starts_with(id))
+    })
 }
 
 impl Reader {

@@ -15,11 +15,6 @@ pub fn write(out: &mut impl Write, facts: &RunFacts, results: &[TestResult]) -> 
     results.iter().try_for_each(|result| write_result(out, facts, result))
 }
 
-/// Says that a test exists.
-pub fn write_listing(out: &mut impl Write, id: &str) -> io::Result<()> {
-    out.write_all(&Packet { state: State::Exists, ..about(id) }.encode())
-}
-
 fn about(id: &str) -> Packet<'_> {
     Packet {
         id: Some(&id.as_bytes()[..id.floor_char_boundary(LONGEST_FIELD)]),

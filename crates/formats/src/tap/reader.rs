@@ -56,7 +56,7 @@ impl Reader {
             }
             return;
         }
-        let depth = (indent % INDENT == 0).then_some(indent / INDENT);
+        let depth = indent.is_multiple_of(INDENT).then_some(indent / INDENT);
         if text == "---" && indent > 0 && self.held.is_some() {
             self.yaml = Some(indent);
         } else if let Some(reason) = text.get(..9).filter(|start| start.eq_ignore_ascii_case("bail out!")) {

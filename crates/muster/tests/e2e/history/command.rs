@@ -10,7 +10,9 @@ fn project(runner: &str, script: &str) -> Sandbox {
 fn a_command_that_prints_tap_is_run_once() {
     let script = "echo run >>count; echo 1..2; echo ok 1 - a; test -e fixed || printf 'not '; echo ok 2 - b";
     let sandbox = project("command = './own.sh'\nformat = 'tap'", script);
+    assert_eq!(sandbox.json(&["list"]).code(0).ids(), ["root::own"]);
     sandbox.json(&["run"]).code(1).results(&[("a", "passed"), ("b", "assertion")]);
+    assert_eq!(sandbox.json(&["list"]).code(0).ids(), ["a", "b"]);
     assert_eq!(sandbox.read("count"), "run\n");
     sandbox.json(&["run", "a"]).code(0).results(&[("a", "passed")]);
     sandbox.write("fixed", "");
