@@ -55,6 +55,8 @@ impl Stager for CargoStager {
             tree: Tree::walk(scratch.root()),
             cache: Cache::new(scratch.root()),
             projects: original.projects.clone(),
+            changes: original.changes.clone(),
+            polyliths: Vec::new(),
         };
         Ok(Box::new(Copy {
             workspace: Arc::new(workspace),
