@@ -37,7 +37,9 @@ impl Stager for PythonStager {
             fs::write(folder.path().join(format!("{number}.json")), serde_json::to_vec(&instrumented)?)?;
             index.insert(workspace.path(&file.path).canonicalize_utf8()?, number);
         }
-        fs::write(folder.path().join("index.json"), serde_json::to_vec(&index)?)?;
+        let mutants = files.iter().flat_map(|file| &file.mutants).map(|mutant| mutant.number + 1).max();
+        let index = serde_json::json!({"files": index, "mutants": mutants.unwrap_or(0)});
+        fs::write(folder.path().join("index.json"), index.to_string())?;
         Ok(Box::new(PythonStage { folder }))
     }
 }

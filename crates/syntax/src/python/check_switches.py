@@ -13,6 +13,8 @@ GUARDING_FORMS = (0, 1, 3)
 def gate(test: ast.AST | None) -> tuple[int, ...] | None:
     if isinstance(test, ast.UnaryOp):
         test = test.operand
+    if isinstance(test, ast.BoolOp) and ast.unparse(test.values[0]).startswith("__idle__"):
+        test = test.values[-1]
     is_gate = isinstance(test, ast.Call) and isinstance(test.func, ast.Subscript)
     if is_gate and getattr(test.func.value, "id", "") == "__muster__":  # type: ignore[union-attr]
         return tuple(ast.literal_eval(test.func.slice))  # type: ignore[union-attr]

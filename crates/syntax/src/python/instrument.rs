@@ -1,7 +1,8 @@
 //! Puts a file's mutants behind switches.
 //!
-//! The text expects two built-in names. `__muster__[numbers]()` is called each time a switch is reached, and
-//! is true unless one of these mutants is on. `__mutant__` is the number of the one that is.
+//! The text expects three built-in names. `__muster__[numbers]()` is called when a switch is reached, and is
+//! true unless one of these mutants is on. `__mutant__` is the number of the one that is. Once
+//! `__idle__[first number]` is true the call is skipped, but for a loop's switch, which goes on counting.
 
 use super::finder::before_on_line;
 use super::form;
@@ -30,7 +31,8 @@ pub fn instrument<'a>(source: &str, mutants: impl IntoIterator<Item = &'a Mutant
 
 fn switch(source: &str, host: &Host, original: &str) -> String {
     let numbers: String = host.mutants.iter().map(|mutant| format!("{},", mutant.number)).collect();
-    let gate = format!("__muster__[{numbers}]()");
+    let ask = format!("__muster__[{numbers}]()");
+    let gate = format!("__idle__[{}] or {ask}", host.mutants[0].number);
     let arms = || host.arms(source).map(|(number, arm)| (number, arm.replace('\n', "\0")));
     if host.form == form::EXPRESSION {
         let arms: String =
@@ -40,8 +42,8 @@ fn switch(source: &str, host: &Host, original: &str) -> String {
     let before = before_on_line(source, host.span.start);
     let indent = &before[..before.len() - before.trim_start().len()];
     match host.form {
-        form::FUNCTION => format!("if not {gate}: return{BREAK}{indent}{original}"),
-        form::LOOP => format!("if not {gate}: continue{BREAK}{indent}{original}"),
+        form::FUNCTION => format!("if not ({gate}): return{BREAK}{indent}{original}"),
+        form::LOOP => format!("if not {ask}: continue{BREAK}{indent}{original}"),
         form::CASE => format!("{original} if {gate}"),
         _ => {
             // After a header's colon, the statement moves to a line of its own.

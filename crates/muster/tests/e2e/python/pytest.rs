@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::Stdio;
 
 const OUTCOMES: &str = "
-    import pytest, sys
+    import pytest, sys, tempfile
 
     @pytest.fixture
     def broken(): raise OSError('no disk')
@@ -16,7 +16,7 @@ const OUTCOMES: &str = "
 
     def test_passes(capfd):
         print('seen')
-        assert capfd.readouterr().out == 'seen\\n'
+        assert capfd.readouterr().out == 'seen\\n' and tempfile.tempdir
 
     def test_fails():
         print('to stdout')

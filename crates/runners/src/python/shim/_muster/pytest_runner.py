@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sys
+import tempfile
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -112,6 +113,8 @@ class Plugin:
         options = early_config.known_args_namespace
         # muster captures: that costs less, is capped, and keeps the output of a test that crashes.
         self.suite.capture, options.capture = getattr(options, "capture", "no"), "no"
+        if self.suite.capture == "fd":
+            tempfile.gettempdir()  # pytest's capture sets `tempfile.tempdir`, and some tests lean on that.
         _undistribute(options)
         if not self._job.leads:
             options.cov_append = True  # Or pytest-cov would erase the other workers' data.

@@ -40,7 +40,9 @@ class Switch:
     def __init__(self, stage: str) -> None:
         self.stage = stage
         with open(os.path.join(stage, "index.json"), encoding="utf-8") as index:
-            self._files: dict[str, int] = json.load(index)
+            facts = json.load(index)
+        self._files: dict[str, int] = facts["files"]
+        self._size: int = facts["mutants"]
         self._by_ending: dict[tuple[str, ...], list[str]] = {}
         for path in self._files:
             self._by_ending.setdefault(_ending(path), []).append(path)
@@ -50,13 +52,19 @@ class Switch:
         self.follow(NONE, None)
         imports.substitutes.append(self.code)
 
-    def _set(self, mutant: int, make: Callable[[Mutants], Gate]) -> None:
+    def _set(self, mutant: int, make: Callable[[Mutants], Gate], counts: bool = False) -> None:
         self.mutant = vars(builtins)["__mutant__"] = mutant
-        self._gates.make = make
+        idle = vars(builtins)["__idle__"] = [False] * self._size
+
+        def first_reached(mutants: Mutants) -> Gate:
+            idle[mutants[0]] = not counts and mutant not in mutants
+            return make(mutants)
+
+        self._gates.make = first_reached
         self._gates.clear()
 
     def record(self) -> None:
-        self._set(NONE, lambda _: count(1).__next__)
+        self._set(NONE, lambda _: count(1).__next__, counts=True)
 
     def take_hits(self) -> list[tuple[int, int]]:
         """How often each mutant was reached since the last call, while recording."""
