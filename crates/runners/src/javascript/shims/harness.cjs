@@ -155,7 +155,9 @@ function install() {
   const { mock } = test;
   /** @param {any} owner @param {string} name */
   const lasting = (owner, name) => around(owner, name, (original, _, args) => (taint(`called ${name} of node:test`), original(...args)));
-  lasting(Object.getPrototypeOf(mock), 'module');
+  // A wrapper will not do here: Node resolves the module from the file that calls this.
+  const mockModule = mock.module;
+  Object.defineProperty(Object.getPrototypeOf(mock), 'module', { get: () => (taint('used mock.module'), mockModule) });
   for (const name of ['snapshot', 'assert'].filter((key) => key in test)) {
     const { get } = /** @type {any} */ (Object.getOwnPropertyDescriptor(test, name));
     /** @type {any} */
