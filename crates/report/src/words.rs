@@ -111,17 +111,33 @@ pub fn cause(result: &TestResult) -> String {
         trace.find(|line| line.starts_with(|c: char| c.is_alphabetic()))
     };
     let panic = || lines().skip_while(|line| !(line.contains(" panicked at ") && line.ends_with(':'))).nth(1);
-    clean::first_line(pytest().or_else(traceback).or_else(panic).unwrap_or(&message))
+    let marked = pytest().or_else(traceback).or_else(panic);
+    let first = clean::first_line(marked.unwrap_or(&message));
+    if marked.is_some() || !first.ends_with(':') {
+        return first;
+    }
+    // A line that ends in a colon only announces what follows: a diff's first changes, or the next line.
+    let rest = lines().filter(|line| !line.trim().is_empty() && !line.contains("- expected")).skip(1);
+    let changes = rest.clone().filter(|line| line.starts_with("+ ") || line.starts_with("- "));
+    let told: Vec<_> =
+        if changes.clone().count() > 0 { changes.take(2).collect() } else { rest.take(1).collect() };
+    let words: Vec<_> =
+        [&*first].into_iter().chain(told.into_iter().flat_map(str::split_whitespace)).collect();
+    words.join(" ")
 }
 
-/// A message with its error lines in red and its stack dimmed, unless it has colours of its own.
+/// A message with its errors and diff in colour and its stack dimmed, unless it has colours of its own.
 pub fn emphasized(message: &str) -> String {
     if message.contains('\x1b') {
         return message.to_owned();
     }
+    let is_diff = message.contains("- expected") || message.contains("- Expected");
     let line = |line: &str| {
         let style = match line.trim_start() {
             _ if line.starts_with("E  ") || line == "E" => paint::RED,
+            _ if is_diff && line.contains("- expected") => paint::DIM,
+            _ if is_diff && line.starts_with("- ") => paint::GREEN,
+            _ if is_diff && line.starts_with("+ ") => paint::RED,
             text if text.starts_with("> ") => paint::BOLD,
             text if text.starts_with("at ") && text.len() < line.len() => paint::DIM,
             _ => paint::PLAIN,
@@ -180,6 +196,8 @@ mod tests {
             ("\nError: no\n    at x", "Error: no"),
             ("def test():\n>   assert a\nE   assert 1 == 2\nE    + where", "assert 1 == 2"),
             ("Traceback (most recent call last):\n  File \"a\"\n    x\nKeyError: 'k'\nmore", "KeyError: 'k'"),
+            ("Not equal:\n\n1 !== 2\n    at x", "Not equal: 1 !== 2"),
+            ("Not equal:\n+ actual - expected\n\n  {\n+   a: 1\n-   a: 2\n  }", "Not equal: + a: 1 - a: 2"),
             ("thread 'a' panicked at src/lib.rs:1:2:\nboom\nnote: run", "boom"),
         ];
         for (message, expected) in table {
