@@ -26,7 +26,7 @@ const ASIDE_TOP_FOLDERS: [&str; 10] =
     ["build", "out", "coverage", "example", "bench", "benchmark", "scripts", "docs", "doc", "demo"];
 const ASIDE_MARKS: [&str; 6] = ["d", "min", "stories", "bench", "generated", "gen"];
 const CONFIG_MARKS: [&str; 4] = ["config", "conf", "setup", "workspace"];
-const TOOL_FILES: [&str; 5] = ["gulpfile", "gruntfile", "build", "bench", "benchmark"];
+const TOOL_FILES: [&str; 6] = ["example", "gulpfile", "gruntfile", "build", "bench", "benchmark"];
 
 pub fn of(path: &str, source: &str) -> Role {
     let path = path.to_ascii_lowercase();
@@ -63,7 +63,7 @@ fn is_generated(source: &str) -> bool {
 pub fn origins(path: &str) -> Vec<String> {
     let Some((stem, _)) = path.rsplit_once('.').filter(|_| !is_typescript(path)) else { return Vec::new() };
     let mirrored = stem.split_once('/').map(|(_, below)| format!("src/{below}"));
-    let stems = mirrored.into_iter().chain([stem.to_owned()]);
+    let stems = mirrored.into_iter().chain([format!("src/{stem}"), stem.to_owned()]);
     stems
         .flat_map(|stem| ["ts", "tsx", "mts", "cts"].map(|extension| format!("{stem}.{extension}")))
         .collect()
