@@ -30,7 +30,7 @@ impl Stager for JavaScriptStager {
     }
 
     fn runners(&self) -> &'static [&'static str] {
-        &["node", "mocha", "vitest", "jest"]
+        &["node", "mocha", "vitest", "jest", "npm"]
     }
 
     fn ill_typed(&self, contexts: &[Context], files: &[SourceFile]) -> Result<HashMap<u32, String>> {
@@ -105,10 +105,6 @@ impl Stage for Copy {
     }
 
     fn sharing(&self, runner: &str) -> Sharing {
-        match runner {
-            "mocha" => Sharing { scope: Scope::Suite, warm: true },
-            "node" => Sharing { scope: Scope::File, warm: true },
-            _ => Sharing { scope: Scope::File, warm: false },
-        }
+        Sharing { scope: Scope::File, warm: matches!(runner, "node" | "mocha") }
     }
 }
