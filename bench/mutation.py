@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from harness import Bench, Side, Timing
+from harness import Bench, Command, Side, Timing
 
 JUDGED = {"Killed", "Timeout", "Survived"}
 CORES = str(len(os.sched_getaffinity(0)))
@@ -37,7 +37,9 @@ MUTMUT = {"cachetools": ("src", False), "inflection": ("inflection", True)}
 
 
 def copy(bench: Bench, name: str, to: Path) -> Path:
-    return Path(shutil.copytree(bench.corpus / name, to, symlinks=True, ignore=shutil.ignore_patterns(".venv")))
+    return Path(
+        shutil.copytree(bench.corpus / name, to, symlinks=True, ignore=shutil.ignore_patterns(".venv"))
+    )
 
 
 def mutants(report: Path) -> list[tuple[str, Any]]:
@@ -51,7 +53,9 @@ def judged(report: Path) -> int:
 
 def places(report: Path) -> Counter[str]:
     """How many mutants of each kind are at each position."""
-    return Counter(json.dumps([path, m["mutatorName"], m["location"]], sort_keys=True) for path, m in mutants(report))
+    return Counter(
+        json.dumps([path, m["mutatorName"], m["location"]], sort_keys=True) for path, m in mutants(report)
+    )
 
 
 def rates(timings: dict[str, Timing], counts: list[int]) -> None:
@@ -66,7 +70,11 @@ def muster(bench: Bench, report: Path, env: dict[str, str]) -> Side:
 
 def beside_stryker(bench: Bench, name: str, scratch: Path) -> None:
     env = {"PATH": f"{bench.peers / 'node24/bin'}:{os.environ['PATH']}"}
-    ours, theirs, packages = scratch / "muster.json", scratch / "stryker.json", bench.peers / "stryker/node_modules"
+    ours, theirs, packages = (
+        scratch / "muster.json",
+        scratch / "stryker.json",
+        bench.peers / "stryker/node_modules",
+    )
     config = STRYKER[name] | {
         "coverageAnalysis": "perTest",
         "concurrency": int(CORES),
@@ -75,8 +83,11 @@ def beside_stryker(bench: Bench, name: str, scratch: Path) -> None:
         "jsonReporter": {"fileName": str(theirs)},
     }
     (scratch / "config.json").write_text(json.dumps(config))
-    command = [packages / ".bin/stryker", "run", scratch / "config.json"]
-    sides = [muster(bench, ours, env), Side("Stryker", command, env, cwd=copy(bench, name, scratch / "theirs"))]
+    command: Command = [packages / ".bin/stryker", "run", scratch / "config.json"]
+    sides = [
+        muster(bench, ours, env),
+        Side("Stryker", command, env, cwd=copy(bench, name, scratch / "theirs")),
+    ]
     timings = bench.race(name, copy(bench, name, scratch / "ours"), sides, rounds=1, warm_up=False)
     rates(timings, [judged(ours), judged(theirs)])
     shared = (places(ours) & places(theirs)).total()
@@ -85,8 +96,14 @@ def beside_stryker(bench: Bench, name: str, scratch: Path) -> None:
 
 def beside_mutmut(bench: Bench, name: str, scratch: Path) -> None:
     source, dynamic_only = MUTMUT[name]
-    ours, theirs, tools = copy(bench, name, scratch / "ours"), copy(bench, name, scratch / "theirs"), bench.peers / "mutmut/bin"
-    settings = f"[test]\npython = '{tools / 'python'}'\n[mutate]\nignore-static = {str(dynamic_only).lower()}\n"
+    ours, theirs, tools = (
+        copy(bench, name, scratch / "ours"),
+        copy(bench, name, scratch / "theirs"),
+        bench.peers / "mutmut/bin",
+    )
+    settings = (
+        f"[test]\npython = '{tools / 'python'}'\n[mutate]\nignore-static = {str(dynamic_only).lower()}\n"
+    )
     (ours / "muster.toml").write_text(settings)
     with (theirs / "pyproject.toml").open("a") as pyproject:
         pyproject.write(f"\n[tool.mutmut]\nsource_paths = ['{source}']\n")
@@ -113,7 +130,9 @@ def modes(bench: Bench, name: str, scratch: Path) -> None:
 
 
 def main(bench: Bench) -> None:
-    races = [(name, name, beside_stryker) for name in STRYKER] + [(name, name, beside_mutmut) for name in MUTMUT]
+    races = [(name, name, beside_stryker) for name in STRYKER] + [
+        (name, name, beside_mutmut) for name in MUTMUT
+    ]
     for title, name, race in races + [(f"{name} modes", name, modes) for name in STRYKER]:
         if not bench.cases or title in bench.cases or title.split()[-1] in bench.cases:
             with tempfile.TemporaryDirectory() as scratch:

@@ -65,7 +65,9 @@ def fails(command: Sequence[str], checkout: Path, limit: float | None) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("report", type=Path)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("command", nargs="+")
@@ -79,7 +81,9 @@ def main() -> int:
     for path, file in files.items():
         if (args.checkout / path).read_bytes().decode() != file["source"]:
             sys.exit(f"{args.checkout / path} is not the file that the report was made from")
-    judged = [(path, mutant) for path in files for mutant in files[path]["mutants"] if mutant["status"] in FAILS]
+    judged = [
+        (path, mutant) for path in files for mutant in files[path]["mutants"] if mutant["status"] in FAILS
+    ]
     sample = random.Random(args.seed).sample(judged, min(args.sample, len(judged)))
     began = time.monotonic()
     if not sample or fails(args.command, args.checkout, None):

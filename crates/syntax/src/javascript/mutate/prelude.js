@@ -1,3 +1,4 @@
+// oxlint-disable no-unused-vars -- the file that this is appended to calls them.
 /** @type {((mutant: number) => boolean) | undefined} */
 var musterSwitch$;
 /** @param {number} mutant */
