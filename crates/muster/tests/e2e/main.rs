@@ -14,6 +14,7 @@ mod node;
 mod plugins;
 mod polylith;
 mod projects;
+mod mutate;
 mod python;
 mod reports;
 mod scripts;

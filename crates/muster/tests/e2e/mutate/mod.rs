@@ -8,7 +8,8 @@ mod verdicts;
 use crate::sandbox::{Ran, Sandbox, repository};
 use serde_json::Value;
 
-const PACKAGE: (&str, &str) = ("package.json", r#"{ "name": "shop", "scripts": { "test": "node --test test/*.js" } }"#);
+const PACKAGE: (&str, &str) =
+    ("package.json", r#"{ "name": "shop", "scripts": { "test": "node --test test/*.js" } }"#);
 
 /// A node:test project. Each file below `test/` gets `test` and `assert`.
 fn project(files: &[(&str, &str)]) -> Sandbox {
@@ -68,7 +69,10 @@ impl Mutants {
 
     /// One field of each mutant, as text.
     pub fn all(&self, field: &str) -> Vec<String> {
-        self.0.iter().map(|mutant| mutant[field].as_str().map_or_else(|| mutant[field].to_string(), Into::into)).collect()
+        self.0
+            .iter()
+            .map(|mutant| mutant[field].as_str().map_or_else(|| mutant[field].to_string(), Into::into))
+            .collect()
     }
 }
 
@@ -77,6 +81,10 @@ impl Mutants {
 pub fn consult_oracle(judged: &Sandbox, checkout: &Sandbox, command: &[&str]) {
     judged.muster(&["mutate", "--report", "report.json"]).code(0);
     let mut oracle = checkout.program("python3");
-    oracle.arg(repository().join("bench/oracle.py")).arg(judged.path("report.json")).args([".", "--"]).args(command);
+    oracle
+        .arg(repository().join("bench/oracle.py"))
+        .arg(judged.path("report.json"))
+        .args([".", "--"])
+        .args(command);
     Ran::from(oracle.output().unwrap()).code(0).says("agree");
 }

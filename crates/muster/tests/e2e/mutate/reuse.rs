@@ -7,7 +7,10 @@ fn two_modules() -> Sandbox {
     project(&[
         ("src/sum.js", "exports.sum = function (a, b) { return a + b };"),
         ("src/half.js", "exports.half = function (a) { return a / 2 };"),
-        ("test/one.js", "const { sum } = require('../src/sum');\ntest('adds', () => assert.equal(sum(2, require('./by.json') + Number(process.env.EXTRA ?? 0)) >= 2, true));"),
+        (
+            "test/one.js",
+            "const { sum } = require('../src/sum');\ntest('adds', () => assert.equal(sum(2, require('./by.json') + Number(process.env.EXTRA ?? 0)) >= 2, true));",
+        ),
         ("test/by.json", "0"),
         ("test/two.js", "test('halves', () => assert.equal(require('../src/half').half(4), 2));"),
     ])
@@ -21,7 +24,8 @@ fn reused(mutants: &Mutants) -> [bool; 2] {
 #[test]
 fn only_what_an_edit_can_reach_is_judged_again() {
     let sandbox = two_modules();
-    let first = Mutants::judge(&sandbox, &["--report", "out.html"]).are(&[("a - b", "Survived"), ("a * 2", "Killed")]);
+    let first = Mutants::judge(&sandbox, &["--report", "out.html"])
+        .are(&[("a - b", "Survived"), ("a * 2", "Killed")]);
     let second = Mutants::judge(&sandbox, &["--report", "out.html"]);
     assert_eq!((reused(&first), reused(&second)), ([false, false], [true, true]));
     for field in ["id", "status", "coveredBy", "killedBy", "location"] {
@@ -36,7 +40,8 @@ fn only_what_an_edit_can_reach_is_judged_again() {
 #[test]
 fn a_survivor_is_judged_again_when_a_test_or_what_it_reads_changes() {
     let sandbox = two_modules();
-    let expect = |sandbox: &Sandbox, status| drop(Mutants::judge(sandbox, &["src/sum.js"]).are(&[("a - b", status)]));
+    let expect =
+        |sandbox: &Sandbox, status| drop(Mutants::judge(sandbox, &["src/sum.js"]).are(&[("a - b", status)]));
     expect(&sandbox, "Survived");
     sandbox.write("test/by.json", "1");
     expect(&sandbox, "Killed");

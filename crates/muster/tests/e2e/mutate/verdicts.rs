@@ -6,7 +6,8 @@ use rustix::process::Signal;
 use serde_json::json;
 
 const SUM: (&str, &str) = ("src/sum.js", "exports.sum = function (a, b) { return a + b };\n");
-const ADDS: (&str, &str) = ("test/sum.js", "test('adds', () => assert.equal(require('../src/sum').sum(2, 3), 5));");
+const ADDS: (&str, &str) =
+    ("test/sum.js", "test('adds', () => assert.equal(require('../src/sum').sum(2, 3), 5));");
 
 #[test]
 fn the_slow_oracle_agrees() {
@@ -40,16 +41,29 @@ fn the_slow_oracle_agrees() {
 #[test]
 fn each_coverage_mode_detects_the_same() {
     let sandbox = project(&[
-        ("src/a.js", "exports.sum = function (a, b) { return a + b };\nexports.half = function (a) { return a / 2 };\nexports.less = function (a) { return a - 1 };"),
-        ("test/a.js", "const a = require('../src/a');\ntest('adds', () => assert.equal(a.sum(2, 3), 5));\ntest('halves', () => { a.half(4) });"),
+        (
+            "src/a.js",
+            "exports.sum = function (a, b) { return a + b };\nexports.half = function (a) { return a / 2 };\nexports.less = function (a) { return a - 1 };",
+        ),
+        (
+            "test/a.js",
+            "const a = require('../src/a');\ntest('adds', () => assert.equal(a.sum(2, 3), 5));\ntest('halves', () => { a.half(4) });",
+        ),
     ]);
     for (mode, unreached) in [("off", "Survived"), ("all", "NoCoverage"), ("per-test", "NoCoverage")] {
-        let mutants = Mutants::judge(&sandbox, &["--coverage", mode]).are(&[("a - b", "Killed"), ("a * 2", "Survived"), ("a + 1", unreached)]);
+        let mutants = Mutants::judge(&sandbox, &["--coverage", mode]).are(&[
+            ("a - b", "Killed"),
+            ("a * 2", "Survived"),
+            ("a + 1", unreached),
+        ]);
         assert_eq!(mutants.get("a - b")["killedBy"], json!(["test/a.js::adds"]));
         assert_eq!(mutants.get("a * 2")["coveredBy"], json!(["test/a.js::halves"]));
     }
     let ran = sandbox.muster(&["mutate", "--threshold", "34"]).code(1);
-    ran.says("SURVIVED src/a.js:2:38").says("+ exports.half = function (a) { return a * 2 };").says("missed by test/a.js::halves").says("33.3%");
+    ran.says("SURVIVED src/a.js:2:38")
+        .says("+ exports.half = function (a) { return a * 2 };")
+        .says("missed by test/a.js::halves")
+        .says("33.3%");
     sandbox.muster(&["mutate", "--threshold", "33.3"]).code(0);
 }
 
@@ -57,11 +71,18 @@ fn each_coverage_mode_detects_the_same() {
 fn mutants_that_run_at_import_are_on_before_it() {
     let sandbox = project(&[
         ("src/a.js", "exports.limit = 6 * 7;\nconst { length } = [[1], 2][0];\nexports.spare = 8 - 1;"),
-        ("test/a.js", "const a = require('../src/a');\ntest('first', () => {});\ntest('limit', () => assert.equal(a.limit, 42));"),
+        (
+            "test/a.js",
+            "const a = require('../src/a');\ntest('first', () => {});\ntest('limit', () => assert.equal(a.limit, 42));",
+        ),
     ]);
     let mutants = Mutants::judge(&sandbox, &[]).are(&[("6 / 7", "Killed"), ("8 + 1", "Survived")]);
     assert_eq!(mutants.get("6 / 7")["static"], true);
-    assert_eq!(mutants.all("status")[1..3], ["Killed", "Survived"], "the outer array's loss breaks the import");
+    assert_eq!(
+        mutants.all("status")[1..3],
+        ["Killed", "Survived"],
+        "the outer array's loss breaks the import"
+    );
 }
 
 #[test]
@@ -72,7 +93,10 @@ fn a_test_that_reads_a_cache_counts_as_covering() {
             "const {{ rate }} = require('../src/a');\ntest('fills', () => {{ rate() }});\n\
              for (let i = 0; i < {padding}; i++) test('idle ' + i, () => {{}});\ntest('reads', () => assert.equal(rate(), 6));"
         );
-        let sandbox = project(&[("src/a.js", "let known;\nexports.rate = () => known ??= 2 * 3;"), ("test/a.js", &tests)]);
+        let sandbox = project(&[
+            ("src/a.js", "let known;\nexports.rate = () => known ??= 2 * 3;"),
+            ("test/a.js", &tests),
+        ]);
         let mutants = Mutants::judge(&sandbox, &[]).are(&[("2 / 3", "Killed")]);
         assert_eq!(mutants.get("2 / 3")["coveredBy"], json!(["test/a.js::fills", "test/a.js::reads"]));
     }
@@ -85,7 +109,8 @@ fn a_test_that_needs_an_earlier_one_kills_nothing_by_failing_alone() {
             "let ready;\ntest('prepares', () => {{ ready = true }});\nfor (let i = 0; i < {padding}; i++) test('idle ' + i, () => {{}});\n\
              test('uses', () => {{ require('../src/sum').sum(1, 2); assert(ready) }});"
         );
-        Mutants::judge(&project(&[SUM, ("test/a.js", &tests)]), &[]).are(&[("a - b", "Survived"), ("{}", "Survived")]);
+        Mutants::judge(&project(&[SUM, ("test/a.js", &tests)]), &[])
+            .are(&[("a - b", "Survived"), ("{}", "Survived")]);
     }
 }
 
@@ -132,7 +157,10 @@ fn the_switch_reaches_subprocesses_whose_environment_was_cleared() {
 fn endless_loops_are_counted_out_and_hangs_are_timed_out() {
     let sandbox = project(&[
         ("muster.toml", "[mutate]\ntimeout = '200ms'"),
-        ("src/a.js", "exports.count = (n) => { let i = 0; while (i < n) try { i++ } catch {} return i };\nexports.wait = () => 1 - 1;"),
+        (
+            "src/a.js",
+            "exports.count = (n) => { let i = 0; while (i < n) try { i++ } catch {} return i };\nexports.wait = () => 1 - 1;",
+        ),
         (
             "test/a.js",
             r#"
@@ -184,14 +212,23 @@ fn a_mutant_that_eats_memory_is_ended() {
 #[test]
 fn tests_that_fail_already_stop_the_run() {
     let sandbox = project(&[SUM, ADDS, ("test/b.js", "test('broken', () => assert.fail('no luck'));")]);
-    sandbox.muster(&["mutate"]).code(1).says("fail before any mutation").says("test/b.js::broken").says("no luck");
+    sandbox
+        .muster(&["mutate"])
+        .code(1)
+        .says("fail before any mutation")
+        .says("test/b.js::broken")
+        .says("no luck");
     project(&[("package.json", "{}"), SUM]).muster(&["mutate"]).code(5);
 }
 
 #[test]
 fn tests_that_load_the_original_stop_the_run() {
     let sandbox = project(&[SUM]);
-    super::write(&sandbox, "test/a.js", &format!("test('a', () => {{ require({:?}).sum(1, 2) }});", sandbox.path("src/sum.js")));
+    super::write(
+        &sandbox,
+        "test/a.js",
+        &format!("test('a', () => {{ require({:?}).sum(1, 2) }});", sandbox.path("src/sum.js")),
+    );
     sandbox.muster(&["mutate"]).code(1).says("not muster's instrumented copy");
 }
 
@@ -218,7 +255,14 @@ fn a_kill_leaves_the_users_files_alone_and_the_next_run_resumes() {
     .env("OUT", outside.root())
     .env("TMPDIR", outside.root());
     sandbox.commit();
-    let copies = || std::fs::read_dir(outside.root()).unwrap().filter(|entry| entry.as_ref().unwrap().file_name().to_string_lossy().starts_with("muster-scratch")).count();
+    let copies = || {
+        std::fs::read_dir(outside.root())
+            .unwrap()
+            .filter(|entry| {
+                entry.as_ref().unwrap().file_name().to_string_lossy().starts_with("muster-scratch")
+            })
+            .count()
+    };
     for (how, code, left) in [(Signal::KILL, None, 1), (Signal::INT, Some(130), 0)] {
         let _ = std::fs::remove_file(outside.path("pid"));
         let muster = sandbox.spawn(&["mutate", "-j1"]);
@@ -229,5 +273,8 @@ fn a_kill_leaves_the_users_files_alone_and_the_next_run_resumes() {
         assert_eq!((sandbox.git(&["status", "--porcelain"]).as_str(), copies()), ("", left));
     }
     let mutants = Mutants::judge(&sandbox, &[]).are(&[("a - 1", "Killed"), ("a / 2", "Survived")]);
-    assert_eq!([&mutants.get("a - 1")["reused"], &mutants.get("a / 2")["reused"]], [&json!(true), &json!(null)]);
+    assert_eq!(
+        [&mutants.get("a - 1")["reused"], &mutants.get("a / 2")["reused"]],
+        [&json!(true), &json!(null)]
+    );
 }

@@ -1,0 +1,1 @@
+//! Each JavaScript framework, loader and build.
