@@ -76,6 +76,7 @@ pub struct Case {
 pub struct Reached {
     pub cases: Bits,
     pub hits: u64,
+    pub peak: u64,
     pub at_import: bool,
 }
 
@@ -173,6 +174,7 @@ impl Baseline {
                 let reached = self.reached.entry(mutant).or_default();
                 reached.cases.add(&cases);
                 reached.hits += count;
+                reached.peak = reached.peak.max(count);
                 reached.at_import |= reach.at_import;
             }
         }

@@ -44,11 +44,13 @@ pub struct Accused {
     pub number: Option<u32>,
     pub at_import: bool,
     pub hits: u64,
+    /// The most hits in any one test.
+    pub peak: u64,
 }
 
 pub enum Finding {
-    /// These passed.
-    Missed(Ran),
+    /// With the seconds that the batch cost beyond its tests.
+    Missed(f64),
     Caught(Catch),
     /// The tests fail without the mutant too, or did not all run.
     Unsound(String),
@@ -60,13 +62,14 @@ pub struct Catch {
     /// The cases that ran, up to the one that failed.
     pub cases: Vec<u32>,
     pub killer: Option<u32>,
+    pub overhead: f64,
 }
 
 pub struct Hearing<'a> {
     pub court: &'a Court<'a>,
     pub baseline: &'a Baseline,
     pub clock: Clock,
-    /// Lists of cases that have passed without a mutant, where each batch starts afresh.
+    /// Lists of cases that have passed without a mutant.
     pub sound: &'a Mutex<HashSet<Vec<u32>>>,
 }
 
@@ -74,11 +77,17 @@ impl Hearing<'_> {
     /// `cases` are of one group, in its order.
     pub fn hear(&self, slot: u32, accused: Accused, cases: &[u32]) -> Finding {
         let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
-        let steps = group.steps + cases.iter().map(|&case| self.baseline.case(case).steps).sum::<u64>();
+        let usual_steps = group.steps + cases.iter().map(|&case| self.baseline.case(case).steps).sum::<u64>();
+        let usual_hits = accused.hits.min(accused.peak * (cases.len() as u64 + 1));
         let switch = accused.number.map_or(Switch::Off, |mutant| {
-            let (hit_limit, step_limit) =
-                (LEEWAY * accused.hits + FEWEST_HITS, LEEWAY * steps + FEWEST_STEPS);
-            Switch::On(Trial { mutant, at_import: accused.at_import, hit_limit, step_limit })
+            Switch::On(Trial {
+                mutant,
+                at_import: accused.at_import,
+                hit_limit: LEEWAY * usual_hits + FEWEST_HITS,
+                step_limit: LEEWAY * usual_steps + FEWEST_STEPS,
+                usual_hits,
+                usual_steps,
+            })
         });
         let mut alone = false;
         for look in 0..LOOKS {
@@ -97,7 +106,7 @@ impl Hearing<'_> {
                     None if !whole && catch.cases.len() < self.tests_among(cases) => {
                         Finding::Unsound("some tests did not run".into())
                     }
-                    None => Finding::Missed(ran),
+                    None => Finding::Missed(catch.overhead),
                 };
             };
             let conflict =
@@ -155,7 +164,16 @@ impl Hearing<'_> {
             .collect();
         met.sort_unstable();
         met.dedup();
-        Catch { failure: failure.cloned(), timeout: failure.is_some_and(is_timeout), cases: met, killer }
+        // The first test of a batch also pays for what is set up lazily.
+        let later = ran.results.iter().skip(1).map(|result| result.duration).sum::<f64>();
+        let overhead = (ran.seconds - later - self.baseline.duration(met.first().copied())).max(0.0);
+        Catch {
+            failure: failure.cloned(),
+            timeout: failure.is_some_and(is_timeout),
+            cases: met,
+            killer,
+            overhead,
+        }
     }
 
     /// Runs the cases of a catch with no mutant on, and gives what went wrong.
@@ -164,12 +182,18 @@ impl Hearing<'_> {
         let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
         let as_in_baseline = group.sharing.scope == Scope::Test
             || cases.iter().copied().eq(group.cases.clone().take(cases.len()));
-        if !group.sharing.warm && !catch.timeout && (as_in_baseline || lock(self.sound).contains(cases)) {
+        let run = |switch| {
+            let ran = self.court.run(slot, group, self.items(cases, look, false), switch, alone);
+            ran.results.into_iter().find(is_fault)
+        };
+        // Tests that are known to pass by themselves need only show that their process is undamaged.
+        let is_sound = as_in_baseline || lock(self.sound).contains(cases);
+        if is_sound && !catch.timeout && (!group.sharing.warm || (look == 0 && run(Switch::Again).is_none()))
+        {
             return None;
         }
-        let ran = self.court.run(slot, group, self.items(cases, look, false), Switch::Off, alone);
-        let fault = ran.results.into_iter().find(is_fault);
-        if fault.is_none() && !group.sharing.warm {
+        let fault = run(Switch::Off);
+        if fault.is_none() {
             lock(self.sound).insert(cases.clone());
         }
         fault

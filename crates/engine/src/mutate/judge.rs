@@ -71,14 +71,17 @@ impl<'a> Judge<'a> {
     /// `number` is none for a mutant that has a build of its own.
     pub fn judge(&self, slot: u32, number: Option<u32>, scene: Scene) -> Ruling {
         let baseline = self.hearing.baseline;
-        let Reached { hits, at_import, .. } =
+        let Reached { hits, peak, at_import, .. } =
             *number.and_then(|number| baseline.reached.get(&number)).unwrap_or(&Reached::default());
-        let accused = Accused { number, at_import, hits };
+        let accused = Accused { number, at_import, hits, peak };
         self.judged.fetch_add(1, Ordering::Relaxed);
         let mut findings: Box<dyn Iterator<Item = Finding>> =
             match number.filter(|_| self.coverage == Coverage::PerTest) {
                 Some(number) => {
-                    let ranked = lock(&self.odds).rank(baseline, scene, &self.covering(number));
+                    let overheads: Vec<_> =
+                        (0..baseline.groups.len()).map(|group| self.overhead(group, accused)).collect();
+                    let covering = self.covering(number);
+                    let ranked = lock(&self.odds).rank(baseline, scene, &covering, &overheads);
                     let mut seen = HashSet::new();
                     let groups: Vec<_> = ranked
                         .iter()
@@ -188,19 +191,22 @@ impl<'a> Judge<'a> {
     /// One hearing, from which the odds and the costs learn.
     fn face(&self, slot: u32, accused: Accused, scene: Scene, cases: &[u32]) -> Finding {
         let finding = self.hearing.hear(slot, accused, cases);
-        match &finding {
+        let measured = match &finding {
             Finding::Caught(catch) => {
                 let mut odds = lock(&self.odds);
                 catch.cases.iter().for_each(|&case| odds.note(scene, case, catch.killer == Some(case)));
+                (!catch.timeout).then_some(catch.overhead)
             }
-            Finding::Missed(ran) => {
-                let measured =
-                    (ran.seconds - ran.results.iter().map(|result| result.duration).sum::<f64>()).max(0.0);
-                let mut overheads = lock(&self.overheads[self.hearing.baseline.case(cases[0]).group]);
-                let overhead = &mut overheads[usize::from(accused.at_import)];
-                *overhead = Some(overhead.map_or(measured, |known| known.min(measured)));
-            }
-            Finding::Unsound(_) => {}
+            Finding::Missed(overhead) => Some(*overhead),
+            Finding::Unsound(_) => None,
+        };
+        if let Some(measured) = measured {
+            let mut overheads = lock(&self.overheads[self.hearing.baseline.case(cases[0]).group]);
+            let overhead = &mut overheads[usize::from(accused.at_import)];
+            // A worker's start or a busy moment only ever adds, so the estimate falls fast and rises slowly.
+            *overhead = Some(
+                overhead.map_or(measured, |known| (0.7 * known + 0.3 * measured).min(1.1 * known + 1e-4)),
+            );
         }
         finding
     }

@@ -41,7 +41,7 @@ impl Leaning {
             let ran = hearing.court.run(slot, group, hearing.items(&[case], 1, false), Switch::Record, false);
             if ran.results.iter().any(is_fault) {
                 apart.needy.insert(case);
-            } else if !group.sharing.warm {
+            } else {
                 lock(hearing.sound).insert(vec![case]);
             }
             for (mutant, _) in

@@ -40,8 +40,8 @@ impl Odds {
         }
     }
 
-    /// The cases by chance of a kill per second, best first.
-    pub fn rank(&self, baseline: &Baseline, scene: Scene, cases: &Bits) -> Vec<u32> {
+    /// The cases by chance of a kill per second, best first. `overheads` are the groups' seconds a batch.
+    pub fn rank(&self, baseline: &Baseline, scene: Scene, cases: &Bits, overheads: &[f64]) -> Vec<u32> {
         let records = self.0.get(&scene.file);
         let worth = |number: u32| {
             let case = baseline.case(number);
@@ -56,7 +56,9 @@ impl Odds {
             let weight: f64 = weights.iter().filter(|(holds, _)| *holds).map(|(_, weight)| weight).product();
             let chance = (f64::from(record.kills) + 0.5) / (f64::from(record.kills + record.misses) + 2.0);
             // A test that reaches little else is likely to be about this very code.
-            weight * chance / f64::from(case.breadth + 20).sqrt() / (case.duration + 0.005)
+            weight * chance
+                / f64::from(case.breadth + 20).sqrt()
+                / (case.duration + overheads[case.group] + 0.002)
         };
         let mut ranked: Vec<_> = cases.iter().map(|case| (worth(case), case)).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));

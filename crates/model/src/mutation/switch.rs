@@ -9,6 +9,8 @@ use std::sync::Arc;
 pub enum Switch {
     /// No mutant is on.
     Off,
+    /// No mutant is on, and the worker may keep the state that its last batch left. Only a warm one is asked.
+    Again,
     /// No mutant is on, and the worker says which ones each test reaches.
     Record,
     On(Trial),
@@ -24,6 +26,9 @@ pub struct Trial {
     pub hit_limit: u64,
     /// The same for all mutants together, which also ends loops that the mutant lies outside of.
     pub step_limit: u64,
+    /// The two counts without the mutant, for a worker that can also tell how long it has been looping.
+    pub usual_hits: u64,
+    pub usual_steps: u64,
 }
 
 /// The mutants that some code reached.

@@ -1,1 +1,110 @@
-//! Each JavaScript framework, loader and build.
+//! Each JavaScript framework, loader and build meets the mutants.
+
+use super::{Mutants, project};
+use crate::sandbox::{Sandbox, tool};
+use serde_json::json;
+
+const MATH: (&str, &str) = (
+    "src/math.ts",
+    r#"
+    export const LIMIT: number = 6 * 7;
+    export function sum(a: number, b: number): number { return a + b; }
+    export function half(a: number): number { return a / 2; }
+    export function less(a: number): number { return a - 1; }"#,
+);
+
+const TESTS: &str = r#"
+    import assert from 'node:assert';
+    import { LIMIT, half, sum } from '../src/math';
+    describe('math', () => {
+      it('halves', () => { half(4); });
+      it('adds', () => { assert.equal(sum(LIMIT, 1), 43); });
+    });"#;
+
+#[track_caller]
+fn judges_math(sandbox: &Sandbox, file: &str) {
+    let expected = [("6 / 7", "Killed"), ("a - b", "Killed"), ("a * 2", "Survived"), ("a + 1", "NoCoverage")];
+    let mutants = Mutants::judge(sandbox, &[]).are(&expected);
+    assert_eq!(mutants.get("a - b")["killedBy"], json!([format!("{file}::math::adds")]));
+    assert_eq!(mutants.get("a * 2")["coveredBy"], json!([format!("{file}::math::halves")]));
+    assert_eq!(mutants.get("a - b")["location"]["start"], json!({ "line": 2, "column": 60 }));
+}
+
+#[test]
+fn mocha_with_typescript() {
+    let script = r#"{ "scripts": { "test": "mocha 'test/*.ts'" } }"#;
+    let sandbox = Sandbox::new(&[("package.json", script), MATH, ("test/math.ts", TESTS)]);
+    sandbox.link("node_modules", tool("node/new/node_modules"));
+    judges_math(&sandbox, "test/math.ts");
+}
+
+#[test]
+fn es_modules_import_named_exports_through_a_workspace_link() {
+    let sandbox = Sandbox::new(&[
+        ("package.json", r#"{ "private": true, "workspaces": ["packages/*"] }"#),
+        ("packages/core/package.json", r#"{ "name": "core" }"#),
+        ("packages/core/index.js", "function sum(a, b) { return a + b }\nmodule.exports = { sum };"),
+        (
+            "packages/app/package.json",
+            r#"{ "type": "module", "dependencies": { "core": "*" }, "scripts": { "test": "node --test" } }"#,
+        ),
+        ("packages/app/app.js", "import { sum } from 'core';\nexport const twice = (a) => sum(a, a) * 1;"),
+        (
+            "packages/app/app.test.js",
+            "import test from 'node:test';\nimport assert from 'node:assert';\nimport { twice } from './app.js';\ntest('twice', () => assert.equal(twice(2), 4));",
+        ),
+    ]);
+    sandbox.link("node_modules/core", "../packages/core");
+    Mutants::judge(&sandbox, &[]).are(&[("a - b", "Killed"), ("sum(a, a) / 1", "Survived")]);
+}
+
+#[test]
+fn tests_of_a_builds_output_meet_the_mutants() {
+    let build = r#""build": "mkdir -p dist && cp src/a.js dist/ && echo >> $BUILDS""#;
+    for scripts in [
+        r#""pretest": "npm run build", "test": "node --test test/a.js""#,
+        r#""test": "node --test test/a.js""#,
+    ] {
+        let sandbox = project(&[
+            ("package.json", &format!(r#"{{ "scripts": {{ {build}, {scripts} }} }}"#)),
+            ("src/a.js", "exports.sum = (a, b) => a + b;"),
+            ("dist/a.js", "exports.sum = (a, b) => b + a;"),
+            ("test/a.js", "test('adds', () => assert.equal(require('../dist/a').sum(2, 3), 5));"),
+        ]);
+        let builds = sandbox.path("../builds");
+        let sandbox = sandbox.env("BUILDS", builds);
+        Mutants::judge(&sandbox, &[]).are(&[("a - b", "Killed")]);
+        assert_eq!(
+            [sandbox.read("../builds"), sandbox.read("dist/a.js")],
+            ["\n", "exports.sum = (a, b) => b + a;"]
+        );
+    }
+}
+
+#[test]
+fn any_test_script_can_judge() {
+    let sandbox = Sandbox::new(&[
+        ("package.json", r#"{ "scripts": { "test": "sh check.sh" } }"#),
+        ("check.sh", "node a.js | grep '^42 '"),
+        ("a.js", "console.log(6 * 7, 8 - 1);"),
+    ]);
+    Mutants::judge(&sandbox, &[]).are(&[("6 / 7", "Killed"), ("8 + 1", "Survived")]);
+}
+
+#[test]
+fn the_type_check_sets_ill_typed_mutants_aside() {
+    for tools in ["node/old/node_modules", "node/new/node_modules"] {
+        let sandbox = project(&[
+            (
+                "tsconfig.json",
+                r#"{ "compilerOptions": { "strict": true, "types": [], "lib": ["es5"] }, "include": ["src"] }"#,
+            ),
+            ("src/a.ts", "export function sum(a: number, b: number): number { return a + b; }"),
+            ("test/a.js", "test('adds', () => assert.equal(require('../src/a.ts').sum(2, 3), 5));"),
+        ]);
+        sandbox.link("node_modules", tool(tools));
+        let mutants =
+            Mutants::judge(&sandbox, &["--typecheck"]).are(&[("{}", "CompileError"), ("a - b", "Killed")]);
+        assert!(mutants.get("{}")["statusReason"].as_str().unwrap().starts_with("TS2355"));
+    }
+}

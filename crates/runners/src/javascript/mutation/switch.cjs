@@ -4,11 +4,17 @@
 
 // Taken now, before a test can replace them.
 const { closeSync, openSync, readFileSync, writeSync } = require('node:fs');
-const { pid, ppid } = process;
+const { cpuUsage, pid, ppid } = process;
 const { stringify } = JSON;
 
 const OFF = -1;
 const RECORD = -2;
+
+/** A run is suspect at so many times its usual counts, and a runaway after so many more microseconds of CPU. */
+const LEEWAY = 100;
+const GRACE = 200_000;
+/** How many switches may pass between two looks at the CPU time. */
+const STRIDE = 500;
 
 let slot = '';
 let log = '';
@@ -16,6 +22,7 @@ let active = OFF;
 let hitsLeft = 0;
 let stepsLeft = 0;
 let runaway = false;
+let deadline = 0;
 let stance = '';
 /** @type {Map<number, number>} */
 let counts = new Map();
@@ -61,8 +68,9 @@ function sync() {
   if (line === stance) return;
   stance = line;
   log = `${__dirname}/${slot}.log`;
-  [active = OFF, hitsLeft = 0, stepsLeft = 0] = line ? line.split(' ').map(Number) : [];
-  runaway = false;
+  const [mutant = OFF, hits = 0, steps = 0] = line ? line.split(' ').map(Number) : [];
+  [active, hitsLeft, stepsLeft] = [mutant, LEEWAY * hits + STRIDE, LEEWAY * steps + STRIDE];
+  [runaway, deadline] = [false, 0];
   counts = new Map();
 }
 
@@ -76,10 +84,19 @@ function record(mutant) {
   if (!driven) flush();
 }
 
-/** Throws at every switch from here on, so that no `catch` can keep the loop going. @returns {never} */
-function halt() {
-  if (!runaway) write(log, 'a', `runaway ${active}\n`);
-  runaway = true;
+/**
+ * Counts alone would condemn a mutant that only makes the code slower, as by losing a cache. Once it is a
+ * runaway, every switch throws, so that no `catch` can keep the loop going.
+ */
+function overrun() {
+  if (!runaway) {
+    const { user, system } = cpuUsage();
+    deadline ||= user + system + GRACE;
+    hitsLeft = stepsLeft = STRIDE;
+    if (user + system < deadline) return;
+    write(log, 'a', `runaway ${active}\n`);
+    runaway = true;
+  }
   stepsLeft = 0;
   throw new Error('the mutant ran away');
 }
@@ -90,9 +107,9 @@ function isOn(mutant) {
     if (active === RECORD) record(mutant);
     return false;
   }
-  if (--stepsLeft < 0) halt();
+  if (--stepsLeft < 0) overrun();
   if (mutant !== active) return false;
-  if (--hitsLeft < 0) halt();
+  if (--hitsLeft < 0) overrun();
   return true;
 }
 

@@ -27,9 +27,9 @@ pub struct Board {
 impl Board {
     fn set(&self, slot: u32, switch: Switch) -> std::io::Result<()> {
         let (mutant, hits, steps) = match switch {
-            Switch::Off => (-1, 0, 0),
+            Switch::Off | Switch::Again => (-1, 0, 0),
             Switch::Record => (-2, 0, 0),
-            Switch::On(trial) => (i64::from(trial.mutant), trial.hit_limit, trial.step_limit),
+            Switch::On(trial) => (i64::from(trial.mutant), trial.usual_hits, trial.usual_steps),
         };
         let serial = self.batches.fetch_add(1, Ordering::Relaxed);
         fs::write(self.folder.join(format!("{slot}.switch")), format!("{mutant} {hits} {steps} {serial}"))

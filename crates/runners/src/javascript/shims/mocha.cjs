@@ -28,6 +28,8 @@ let rootAfter;
 let fixtures;
 /** @type {Set<string>} The files that this worker has run. */
 const ran = new Set();
+/** @type {{ file: string, tree: Tree } | undefined} Under mutation, what was loaded last. */
+let latest;
 
 /** @param {string[]} files @param {Session} [session] Told of each file, so that a crash is blamed on it. */
 async function load(files, session) {
@@ -88,10 +90,12 @@ async function run(order) {
 async function runAfresh(order) {
   for (const file of new Session(order).files) {
     const session = new Session({ ...order, tests: order.tests.filter((id) => id === file || id.startsWith(`${file}::`)) });
-    forget(isDependency);
+    const kept = order.switch?.mode === 'again' && latest?.file === file ? latest.tree : undefined;
+    if (!kept) forget(isDependency);
     session.enter(file);
     const { files, support } = config.learnt;
-    const tree = await load(files.filter((/** @type {string} */ other) => other === file || support.includes(other)));
+    const tree = kept ?? (await load(files.filter((/** @type {string} */ other) => other === file || support.includes(other))));
+    latest = { file, tree };
     const [fault] = tree.faults.values();
     if (fault) session.report(file, fault);
     else await runTree(tree, session);
@@ -153,7 +157,8 @@ async function answer(request) {
 async function serve() {
   process.argv = [process.execPath, `${home}/bin/mocha.js`, ...config.args];
   process.execArgv = [...config.flags.visible];
-  Error.stackTraceLimit = Infinity;
+  // Many mutants overflow the stack, and all of such a trace takes long to write.
+  Error.stackTraceLimit = mutating ? 30 : Infinity;
   for (let request = receive(); request.type !== 'stop'; request = receive()) {
     if (request.type === 'seat') {
       Object.assign(process.env, request.env);

@@ -6,7 +6,7 @@ const { config, mark, send } = require('./channel.cjs');
 /**
  * @typedef {import('./failure.cjs').Outcome} Outcome
  * @typedef {{ id: string, path: string[] }} Name
- * @typedef {{ tests: string[], skip: string[], ordered: boolean, fail_fast: boolean }} Order
+ * @typedef {{ tests: string[], skip: string[], ordered: boolean, fail_fast: boolean, switch?: { mode: string } }} Order
  */
 
 /** What a blocked event loop gets on top of a test's own time limit, in seconds, before muster ends it. */
