@@ -7,6 +7,7 @@ use muster_model::{Item, Status, SuiteKey, Test, TestResult, id};
 use muster_runners::mutation::{Scope, Sharing};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 /// Tests that see each other's state when they run, and so are recorded and confirmed together.
@@ -66,9 +67,22 @@ pub struct Case {
     pub item: Item,
     pub group: usize,
     pub duration: f64,
+    /// The microseconds that it takes in a warm worker, which can be far fewer.
+    warm: AtomicU64,
     pub steps: u64,
     /// How many mutants it reaches by itself.
     pub breadth: u32,
+}
+
+impl Case {
+    pub fn observe(&self, seconds: f64) {
+        self.warm.store((self.warm.load(Relaxed) + (seconds * 1e6) as u64) / 2, Relaxed);
+    }
+
+    /// The seconds that it is expected to take.
+    pub fn cost(&self) -> f64 {
+        self.warm.load(Relaxed) as f64 / 1e6
+    }
 }
 
 /// What the baseline says of one mutant.
@@ -121,7 +135,14 @@ impl Baseline {
         let results = || ran.results.iter().filter(|result| result.status() != Status::Skipped);
         let ended: HashSet<&str> = results().map(|result| &*result.key.id).collect();
         let (first, mut seen, mut filled) = (self.cases.len() as u32, HashSet::new(), HashSet::new());
-        let case = |item, duration| Case { item, group: at, duration, steps: 0, breadth: 0 };
+        let case = |item, duration| Case {
+            item,
+            group: at,
+            duration,
+            warm: AtomicU64::new((duration * 1e6) as u64),
+            steps: 0,
+            breadth: 0,
+        };
         for TestResult { key, duration, .. } in results() {
             let Some(&line) = id::lineage(&key.id).find_map(|above| listed.get(above)) else { continue };
             // A runner that cannot name its tests cannot run one by name either.
@@ -141,7 +162,7 @@ impl Baseline {
         let empty = group.items.iter().filter(|item| item.group.is_some() && !filled.contains(&item.id));
         self.cases.extend(empty.map(|item| case(item.clone(), 0.0)));
         group.cases = first..self.cases.len() as u32;
-        group.overhead = (ran.seconds - self.duration(group.cases.clone())).max(0.0);
+        group.overhead = (ran.seconds - self.cost(group.cases.clone())).max(0.0);
         let below = self.below.entry(group.suite.clone()).or_default();
         for number in group.cases.clone() {
             for above in id::lineage(&self.cases[number as usize].item.id) {
@@ -196,8 +217,8 @@ impl Baseline {
         &self.cases[number as usize]
     }
 
-    pub fn duration(&self, cases: impl IntoIterator<Item = u32>) -> f64 {
-        cases.into_iter().map(|case| self.case(case).duration).sum()
+    pub fn cost(&self, cases: impl IntoIterator<Item = u32>) -> f64 {
+        cases.into_iter().map(|case| self.case(case).cost()).sum()
     }
 }
 

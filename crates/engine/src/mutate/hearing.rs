@@ -7,7 +7,7 @@ use super::baseline::{Baseline, is_fault};
 use super::court::{Court, Ran};
 use crate::parallel::lock;
 use muster_model::mutation::{Switch, Trial};
-use muster_model::{Item, Kind, TestResult, id};
+use muster_model::{Item, Kind, Status, TestResult, id};
 use muster_runners::mutation::Scope;
 use regex::Regex;
 use std::collections::HashSet;
@@ -122,7 +122,7 @@ impl Hearing<'_> {
             // Against a timeout, the control must show that the machine has time to spare.
             let control = accused
                 .number
-                .and_then(|_| self.control(slot, &catch, look - i32::from(catch.timeout), alone));
+                .and_then(|_| self.control(slot, accused, &catch, look - i32::from(catch.timeout), alone));
             match control {
                 None => return Finding::Caught(catch),
                 Some(failure) if look > 0 && !is_timeout(&failure) || look + 1 == LOOKS => {
@@ -166,7 +166,11 @@ impl Hearing<'_> {
         met.dedup();
         // The first test of a batch also pays for what is set up lazily.
         let later = ran.results.iter().skip(1).map(|result| result.duration).sum::<f64>();
-        let overhead = (ran.seconds - later - self.baseline.duration(met.first().copied())).max(0.0);
+        let overhead = (ran.seconds - later - self.baseline.cost(met.first().copied())).max(0.0);
+        for result in ran.results.iter().skip(1).filter(|result| result.status() == Status::Passed) {
+            let case = case_of(result).map(|case| self.baseline.case(case));
+            case.filter(|case| case.item.id == result.key.id).inspect(|case| case.observe(result.duration));
+        }
         Catch {
             failure: failure.cloned(),
             timeout: failure.is_some_and(is_timeout),
@@ -177,26 +181,39 @@ impl Hearing<'_> {
     }
 
     /// Runs the cases of a catch with no mutant on, and gives what went wrong.
-    fn control(&self, slot: u32, catch: &Catch, look: i32, alone: bool) -> Option<TestResult> {
+    fn control(
+        &self,
+        slot: u32,
+        accused: Accused,
+        catch: &Catch,
+        look: i32,
+        alone: bool,
+    ) -> Option<TestResult> {
         let cases = &catch.cases;
         let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
         let as_in_baseline = group.sharing.scope == Scope::Test
             || cases.iter().copied().eq(group.cases.clone().take(cases.len()));
-        let run = |switch| {
+        let run = |cases: &[u32], switch| {
             let ran = self.court.run(slot, group, self.items(cases, look, false), switch, alone);
-            ran.results.into_iter().find(is_fault)
+            let fault = ran.results.into_iter().find(is_fault);
+            if fault.is_none() && switch == Switch::Off {
+                lock(self.sound).insert(cases.to_vec());
+            }
+            fault
         };
-        // Tests that are known to pass by themselves need only show that their process is undamaged.
-        let is_sound = as_in_baseline || lock(self.sound).contains(cases);
-        if is_sound && !catch.timeout && (!group.sharing.warm || (look == 0 && run(Switch::Again).is_none()))
-        {
-            return None;
-        }
-        let fault = run(Switch::Off);
-        if fault.is_none() {
-            lock(self.sound).insert(cases.clone());
-        }
-        fault
+        let is_sound = |cases: &[u32]| as_in_baseline || lock(self.sound).contains(cases);
+        let acquitted = match group.sharing.warm {
+            _ if catch.timeout => false,
+            false => is_sound(cases),
+            true if accused.at_import => false,
+            // A test that passes by itself need only show that its process and its company did it no harm.
+            true => {
+                look == 0
+                    && (is_sound(catch.killer.as_slice()) || is_sound(cases))
+                    && run(cases, Switch::Again).is_none()
+            }
+        };
+        if acquitted { None } else { run(cases, Switch::Off) }
     }
 
     /// What to ask for, with time limits. A mutant that runs at import can add and rename tests, so it faces

@@ -154,7 +154,7 @@ impl<'a> Judge<'a> {
         for size in PROBES {
             let mut probe: Vec<_> = likely.by_ref().take(size).collect();
             probe.sort_unstable();
-            let cost = |cases: &[u32]| self.overhead(at, accused) + baseline.duration(cases.iter().copied());
+            let cost = |cases: &[u32]| self.overhead(at, accused) + baseline.cost(cases.iter().copied());
             if probe.is_empty() || 2.0 * cost(&probe) > cost(&all) {
                 break;
             }
@@ -171,14 +171,14 @@ impl<'a> Judge<'a> {
                 self.face(slot, accused, scene, &group.cases.clone().collect::<Vec<_>>())
             }
             missed @ Finding::Missed(_) if unstudied => {
-                let spent = baseline.duration(all) - baseline.duration(ranked);
+                let spent = baseline.cost(all) - baseline.cost(ranked);
                 let judged = self.judged.load(Ordering::Relaxed);
                 let ahead = self.total.saturating_sub(judged) as f64 / judged as f64;
                 let overhead = self.overhead(at, Accused { at_import: false, ..accused });
                 if leaning.charge(
                     spent,
                     ahead,
-                    overhead * group.cases.len() as f64 + baseline.duration(group.cases.clone()),
+                    overhead * group.cases.len() as f64 + baseline.cost(group.cases.clone()),
                 ) {
                     leaning.study(&self.hearing, slot, at);
                 }

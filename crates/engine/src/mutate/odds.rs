@@ -58,7 +58,7 @@ impl Odds {
             // A test that reaches little else is likely to be about this very code.
             weight * chance
                 / f64::from(case.breadth + 20).sqrt()
-                / (case.duration + overheads[case.group] + 0.002)
+                / (case.cost() + overheads[case.group] + 0.002)
         };
         let mut ranked: Vec<_> = cases.iter().map(|case| (worth(case), case)).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -12,7 +12,7 @@ const RECORD = -2;
 
 /** A run is suspect at so many times its usual counts, and a runaway after so many more microseconds of CPU. */
 const LEEWAY = 100;
-const GRACE = 200_000;
+const GRACE = 100_000;
 /** How many switches may pass between two looks at the CPU time. */
 const STRIDE = 500;
 
@@ -116,6 +116,7 @@ function isOn(mutant) {
 /** Called by each instrumented module before its first switch. */
 function attach() {
   sync();
+  if (active === RECORD && !driven) write(log, 'a', `born ${pid}\n`);
   return isOn;
 }
 
@@ -146,8 +147,13 @@ function lend(host) {
   Object.defineProperty(host, Symbol.for('muster.switch'), { value: attach, configurable: true });
 }
 
-lend(process);
-sync();
-if (active === RECORD) write(log, 'a', `born ${pid}\n`);
+/** Code that is loaded anew for each batch gets hot again and again, and optimising it each time does not pay. */
+function optimiseLate() {
+  const counts = '--invocation-count-for-maglev=8000 --invocation-count-for-turbofan=60000';
+  require('node:v8').setFlagsFromString(Number.parseInt(process.versions.node, 10) < 22 ? '--interrupt-budget=3000000' : counts);
+}
 
-module.exports = { attach, lend, mark };
+lend(process);
+
+
+module.exports = { attach, lend, mark, optimiseLate };

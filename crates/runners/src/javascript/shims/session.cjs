@@ -12,8 +12,9 @@ const { config, mark, send } = require('./channel.cjs');
 /** What a blocked event loop gets on top of a test's own time limit, in seconds, before muster ends it. */
 const LEEWAY = 2;
 
-/** @type {{ mark(type: string, id: string): void } | undefined} Under mutation, the switch. */
+/** @type {{ mark(type: string, id: string): void, optimiseLate(): void } | undefined} Under mutation, the switch. */
 const mutants = process.env.MUSTER_SWITCH ? require(process.env.MUSTER_SWITCH) : undefined;
+mutants?.optimiseLate();
 /** @type {{ mark(type: string, id: string): void } | undefined} Who must hear of each border between tests. */
 const follower = config.trace ? require('./tracing.cjs') : mutants;
 
