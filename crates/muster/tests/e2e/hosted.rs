@@ -2,7 +2,7 @@
 
 use crate::sandbox::{Sandbox, tool};
 
-fn project(framework: &str, flags: &str, files: &[(&str, &str)]) -> Sandbox {
+pub fn project(framework: &str, flags: &str, files: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new(files);
     let command = if framework.starts_with("vitest") { "vitest run --globals" } else { "jest" };
     sandbox

@@ -51,7 +51,7 @@ impl SwitchFile {
     pub fn set(&self, switch: Switch) -> io::Result<()> {
         let mut words = vec![0u64; self.length(switch)];
         match switch {
-            Switch::Off => {}
+            Switch::Off | Switch::Again => {}
             Switch::Record => words[MODE] = 1,
             Switch::On(trial) => {
                 (words[MODE], words[MUTANT]) = (2, trial.mutant.into());

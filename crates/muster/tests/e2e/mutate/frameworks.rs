@@ -1,6 +1,7 @@
 //! Each JavaScript framework, loader and build meets the mutants.
 
 use super::{Mutants, project};
+use crate::hosted;
 use crate::sandbox::{Sandbox, tool};
 use serde_json::json;
 
@@ -36,6 +37,45 @@ fn mocha_with_typescript() {
     let sandbox = Sandbox::new(&[("package.json", script), MATH, ("test/math.ts", TESTS)]);
     sandbox.link("node_modules", tool("node/new/node_modules"));
     judges_math(&sandbox, "test/math.ts");
+}
+
+#[test]
+fn vitest() {
+    for version in ["vitest3", "vitest5"] {
+        let sandbox = hosted::project(version, "--no-isolate", &[MATH, ("test/math.test.ts", TESTS)]);
+        judges_math(&sandbox, "test/math.test.ts");
+    }
+}
+
+#[test]
+fn jest_which_writes_no_snapshot() {
+    let tests = "/** @jest-environment node */\nconst { sum, half } = require('./math');\n\
+                 it('adds', () => expect(sum(2, 3)).toMatchSnapshot());\nit('halves', () => { half(4) });";
+    let math = "const ZERO = 1 - 1;\nexports.sum = function (a, b) { return a + b || ZERO };\nexports.half = function (a) { return a / 2 };";
+    let sandbox = hosted::project("jest30", "", &[("math.js", math), ("math.test.js", tests)]);
+    let mutants = Mutants::judge(&sandbox, &[]).are(&[
+        ("a - b", "Killed"),
+        ("a * 2", "Survived"),
+        ("1 + 1", "Survived"),
+    ]);
+    assert_eq!(mutants.get("a * 2")["coveredBy"], json!(["math.test.js::halves"]));
+    assert!(!sandbox.path("__snapshots__").exists());
+}
+
+#[test]
+fn code_that_only_a_global_set_up_runs_is_mutated_too() {
+    let setup =
+        "const { port } = require('../port');\nmodule.exports = () => { process.env.ANSWER = port() };";
+    let sandbox = hosted::project(
+        "jest29",
+        "--globalSetup ./test/setup.js",
+        &[
+            ("test/setup.js", setup),
+            ("port.js", "exports.port = function () { return 6 * 7 };"),
+            ("a.test.js", "it('knows', () => expect(process.env.ANSWER).toBe('42'));"),
+        ],
+    );
+    Mutants::judge(&sandbox, &[]).are(&[("6 / 7", "Killed"), ("{}", "Killed")]);
 }
 
 #[test]

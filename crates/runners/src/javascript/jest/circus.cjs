@@ -18,6 +18,9 @@ const { arrange, choose, nameAll } = require('../hosted/selection.cjs');
  * @property {Record<string, import('../hosted/selection.cjs').Wish>} wishes
  */
 
+/** Under mutation, the switch. */
+const mutants = process.env.MUSTER_SWITCH ? require(process.env.MUSTER_SWITCH) : undefined;
+
 /** @param {any} node */
 const childrenOf = (node) => node.children;
 
@@ -59,7 +62,10 @@ async function run(globalConfig, config, environment, runtime, testPath, send) {
   const plan = JSON.parse(fs.readFileSync(String(process.env.MUSTER_JEST_PLAN), 'utf8'));
   const file = path.relative(plan.root, testPath);
   const label = plan.labels[`${config.id}\0${file}`];
-  const tell = (/** @type {object} */ news) => (local.hear ? local.hear({ file, ...news }) : post(send, [testPath, { muster: { file, ...news } }]));
+  const tell = (/** @type {{ type: string, id?: string, [more: string]: unknown }} */ news) => {
+    if (['enter', 'start', 'end'].includes(news.type)) mutants?.mark(news.type, news.id ?? file);
+    return local.hear ? local.hear({ file, ...news }) : post(send, [testPath, { muster: { file, ...news } }]);
+  };
   /** @type {Map<any, { id: string, path: string[] }>} */
   let names = new Map();
   /** @type {Map<any, number>} */
@@ -128,6 +134,7 @@ async function run(globalConfig, config, environment, runtime, testPath, send) {
 
   // Under jest an exit ends the whole run, even with 0. Here it fails the test, even if that catches the error.
   const sandbox = environment.global.process;
+  mutants?.lend(sandbox);
   sandbox.exit = function exit(/** @type {unknown} */ code = 0) {
     const error = new Error(`process.exit called with "${code}"`);
     Error.captureStackTrace(error, exit);
@@ -152,6 +159,7 @@ async function run(globalConfig, config, environment, runtime, testPath, send) {
     return await (runner.default ?? runner)(globalConfig, config, environment, runtime, testPath);
   } finally {
     [process.stdout.write, process.stderr.write] = writers;
+    mutants?.mark('leave', file);
   }
 }
 

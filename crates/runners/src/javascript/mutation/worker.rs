@@ -55,7 +55,10 @@ impl Suite for Switched {
 
     fn list(&mut self, query: &Query) -> Result<Listing> {
         // A worker that got ready during the listing would have loaded code before any switch was set.
-        self.suite.write().expect(UNPOISONED).list(&Query { only_listing: true, ..query.clone() })
+        let mut suite = self.suite.write().expect(UNPOISONED);
+        let listing = suite.list(&Query { only_listing: true, ..query.clone() });
+        suite.finish(false);
+        listing
     }
 
     fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {

@@ -1,10 +1,13 @@
 // Runs in vitest's test processes: its own runner, which also selects tests and tells of each start and end
 // at once. vitest gathers such news for a while, and a test that never yields would take them along.
+import { createRequire } from 'node:module';
 import selection from '../hosted/selection.cjs';
 
 const { arrange, choose, nameAll } = selection;
 const own = await import(String(process.env.MUSTER_VITEST_RUNNER));
 const { pid } = process;
+/** Under mutation, the switch. */
+const mutants = process.env.MUSTER_SWITCH ? createRequire(import.meta.url)(process.env.MUSTER_SWITCH) : undefined;
 
 /** @param {any} task */
 const childrenOf = (task) => task.tasks;
@@ -13,18 +16,39 @@ export default class extends (own.TestRunner ?? own.VitestTestRunner) {
   /** @type {Set<any>} */
   #running = new Set();
   #failed = false;
+  /** @type {Map<any, { id: string }>} */
+  #names = new Map();
 
   /** @returns {import('./worker.cjs').Plan} */
   get #plan() {
     return this.injectValue('muster');
   }
 
+  /** @param {any} file */
+  #part(file) {
+    return this.#plan.parts[`${file.projectName ?? ''}\0${file.filepath}`];
+  }
+
+  /** @param {any} file */
+  onCollectStart(file) {
+    mutants?.mark('enter', this.#part(file)?.top[0] ?? '');
+    return super.onCollectStart?.(file);
+  }
+
+  /** @param {any[]} files */
+  onAfterRunFiles(files) {
+    mutants?.mark('leave', '');
+    return super.onAfterRunFiles?.(files);
+  }
+
   /** @param {any[]} files */
   async onBeforeRunFiles(files) {
     for (const file of files) {
-      const part = this.#plan.parts[`${file.projectName ?? ''}\0${file.filepath}`];
+      const part = this.#part(file);
       if (!part) continue;
-      const chosen = choose(nameAll(part.top, file, childrenOf), childrenOf, part.wish);
+      this.#names = nameAll(part.top, file, childrenOf);
+      if (!part.wish) continue;
+      const chosen = choose(this.#names, childrenOf, part.wish);
       arrange(file, childrenOf, chosen, part.wish.ordered, (task) => {
         if (task.mode === 'run' || task.mode === 'queued') task.mode = 'skip';
       });
@@ -45,6 +69,7 @@ export default class extends (own.TestRunner ?? own.VitestTestRunner) {
     await super.onBeforeRunTask(test);
     if ((test.mode !== 'run' && test.mode !== 'queued') || test.result?.state === 'fail') return;
     this.#running.add(test);
+    mutants?.mark('start', this.#names.get(test)?.id ?? '');
     await this.#tell(test, { state: 'run', pid });
   }
 
@@ -68,6 +93,7 @@ export default class extends (own.TestRunner ?? own.VitestTestRunner) {
   /** @param {any} test */
   #tellEnd(test) {
     this.#running.delete(test);
+    mutants?.mark('end', this.#names.get(test)?.id ?? '');
     this.#failed ||= test.result.state === 'fail';
     void this.#tell(test, test.result);
   }

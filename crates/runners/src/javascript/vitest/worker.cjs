@@ -12,12 +12,13 @@ const { Reporter, childrenOf } = require('./reporter.cjs');
  * @typedef {import('../hosted/report.cjs').Report} Report
  * @typedef {import('./reporter.cjs').Part} Part
  * @typedef {object} Plan What the test processes are told.
- * @property {Record<string, { top: string[], wish: import('../hosted/selection.cjs').Wish }>} parts
+ * @property {Record<string, { top: string[], wish?: import('../hosted/selection.cjs').Wish }>} parts
  * @property {boolean} failFast
  */
 
 const HOOKS = Object.getOwnPropertyNames(Reporter.prototype).filter((name) => name.startsWith('on'));
 const CRASH_POLL = 100;
+const MUTATING = Boolean(process.env.MUSTER_SWITCH);
 
 class Vitest {
   /** @type {any} */
@@ -50,6 +51,8 @@ class Vitest {
     Object.assign(options, { run: true, watch: false, bail: 0, ui: false, reporters: [relay] });
     if (exclude) options.cliExclude = [exclude].flat();
     if (update) options.update = true;
+    // Each mutant must meet the project's modules as new.
+    if (MUTATING) Object.assign(options, { isolate: true, typecheck: { enabled: false } });
     if (options.typecheck?.only) options.typecheck.enabled ??= true;
     if (!coverage) options.coverage = { enabled: false };
     // vitest leaves a core to its reporters. A lower limit of the project's holds; a higher one yields to -j.
@@ -150,7 +153,7 @@ class Vitest {
     process.exitCode = 0;
     while (parts.length && !report.decided) {
       const wishes = report.narrowed();
-      const narrowed = parts.filter(({ file }) => wishes[file]);
+      const narrowed = parts.filter(({ file }) => wishes[file] || MUTATING);
       const entries = narrowed.map(({ spec, file, top }) => [`${spec.project.name}\0${spec.moduleId}`, { top, wish: wishes[file] }]);
       vitest.provide('muster', { parts: Object.fromEntries(entries), failFast: report.failFast });
       // vitest would count the failures of an earlier batch against this one.
