@@ -68,6 +68,13 @@ impl PythonSuite {
                         python = result.outcome.message,
                     )));
                 }
+                "refusal::version" => {
+                    return Err(Refusal::unable(format!(
+                        "project {} needs Python 3.9 or later. Name such an interpreter with \
+                         `python = \"…\"` under [test] in muster.toml",
+                        project.name
+                    )));
+                }
                 _ => {}
             }
         }

@@ -1,5 +1,5 @@
 use super::project;
-use crate::sandbox::{Ran, Sandbox, tool};
+use crate::sandbox::{Ran, Sandbox, signal, tool};
 use std::io::Write;
 use std::process::Stdio;
 
@@ -141,7 +141,30 @@ fn what_ends_the_session_or_the_process_fails_alone() {
     let expected = [("test_a.py", "crash"), ("test_b.py::test_a", "crash"), ("test_b.py::test_b", "passed")];
     sandbox.json(&[]).code(1).results(&expected);
     sandbox.write("conftest.py", "import absent\n");
-    sandbox.json(&[]).code(1).results(&[("conftest.py", "error")]).says("No module named 'absent'");
+    sandbox.json(&[]).code(1).results(&[("root::pytest", "error")]).says("No module named 'absent'");
+    sandbox.write("conftest.py", "");
+    sandbox.json(&["run", "--failing"]).code(1).results(&expected);
+}
+
+#[test]
+fn an_interrupt_ends_fixtures_and_the_session() {
+    let conftest = "
+        import pytest
+        @pytest.fixture(scope='session', autouse=True)
+        def server():
+            yield
+            open('log', 'a').write('fixture ')
+        def pytest_unconfigure(): open('log', 'a').write('session')
+        ";
+    let test = "import time\ndef test_a():\n    open('started', 'w').write('\\n')\n    time.sleep(600)\n";
+    for jobs in ["1", "2"] {
+        let sandbox = project("plain", &[("conftest.py", conftest), ("test_a.py", test)]);
+        let child = sandbox.spawn(&["-j", jobs]);
+        sandbox.await_line("started");
+        signal(&child, rustix::process::Signal::INT);
+        Ran::from(child.wait_with_output().unwrap()).code(130);
+        assert_eq!(sandbox.read("log"), "fixture session");
+    }
 }
 
 #[test]

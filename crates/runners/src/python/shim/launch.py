@@ -1,9 +1,15 @@
-"""What muster starts Python with. It leaves `sys.path` as `python -m` would."""
+"""What muster starts Python with. It leaves `sys.path` as `python -m` would.
+
+Any version of Python may read this file.
+"""
 
 import os
 import sys
 
 if __name__ == "__main__":
+    if sys.hexversion < 0x03090000:
+        os.write(int(os.environ["MUSTER_FD"]), b'{"type":"end","id":"refusal::version","status":"failed"}\n')
+        sys.exit(1)
     here = os.path.dirname(os.path.abspath(__file__))
     # Under PYTHONSAFEPATH neither this folder nor the working one is on the path.
     safe = getattr(sys.flags, "safe_path", False)

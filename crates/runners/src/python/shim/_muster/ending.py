@@ -16,6 +16,7 @@ from . import hazards
 from .link import Link, flush_streams
 
 _THREAD_GRACE = 0.5
+_INTERRUPTED = 130
 
 #: The file whose test started each thread, by the thread's `id`.
 _origins: dict[int, str] = {}
@@ -41,12 +42,14 @@ def flush_files() -> None:
         gc.freeze()
 
 
-def finish(link: Link) -> NoReturn:
-    """Answers `stop`, and exits."""
+def finish(link: Link, is_interrupted: bool) -> NoReturn:
+    """Answers `stop`, and exits. An interrupted process was asked nothing, and must not look done."""
     link.flush()
     _await_threads(link)
     atexit._run_exitfuncs()
     flush_files()
+    if is_interrupted:
+        os._exit(_INTERRUPTED)
     link.send({"type": "done"})
     os._exit(0)
 

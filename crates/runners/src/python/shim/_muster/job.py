@@ -17,7 +17,7 @@ class Job:
         facts = link.receive()
         self.runner: str = facts["runner"]
         self.args: list[str] = facts["args"]
-        self.root: str = facts["root"]
+        self.root: str = os.path.realpath(facts["root"])
         #: The id for a failure of the suite as a whole.
         self.label: str = facts["label"]
         #: A folder in which the processes of one run leave things for each other.

@@ -38,6 +38,6 @@ def main() -> None:
             problem or failure(job.label, "setup", f"{job.runner} ended before it loaded any test")
         )
         worker.serve(nothing)
-    elif problem:
+    elif problem and not worker.is_interrupted:
         job.link.end(problem)
-    ending.finish(job.link)
+    ending.finish(job.link, worker.is_interrupted)

@@ -58,7 +58,7 @@ def main(worker: Worker) -> Json | None:
     if worker.has_served:
         return plugin.suite.summary.verdict(code)
     if plugin.broken_conftest:
-        return failure(plugin.broken_conftest, "error", "this conftest.py could not be imported")
+        return failure(job.label, "error", f"{plugin.broken_conftest} could not be imported")
     entry = USAGE if code == pytest.ExitCode.USAGE_ERROR else job.label
     return failure(entry, "setup", f"pytest exited with code {code} before it collected the tests")
 

@@ -45,7 +45,9 @@ class PytestSuite(Suite):
         entry, file = self._id(collector)
         if report.failed:
             result = pytest_results.failed(self.job, file, [report])
-            self.failures.append({**result, "id": self.job.label if file == "." else entry, "kind": "error"})
+            # A folder's id does not cover the files in it, so the suite's stands for them.
+            is_file = collector.path.is_file() and collector.path.name != "__init__.py"
+            self.failures.append({**result, "id": entry if is_file else self.job.label, "kind": "error"})
         elif report.skipped:
             self._skipped_files.append(Test(entry, file, report))
 
@@ -109,7 +111,7 @@ class PytestSuite(Suite):
             self._reports = []
             try:
                 item.config.hook.pytest_runtest_protocol(item=item, nextitem=self._awaited)
-            except (pytest.exit.Exception, KeyboardInterrupt) as error:
+            except pytest.exit.Exception as error:
                 message = f"the test ended pytest's session: {error!r}"
                 self.report(test, failure(test.id, "crash", message))
                 return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 import traceback
 import unittest
@@ -65,6 +66,8 @@ class Result(unittest.TestResult):
     def stopTest(self, test: unittest.TestCase) -> None:
         # Python 3.12.1 does not start a skipped test.
         self._depth = max(self._depth - 1, 0)
+        if isinstance(sys.exc_info()[1], KeyboardInterrupt):
+            self._running = None  # The process is ending, and muster knows better why.
         if self._depth == 0 and self._running:
             outcome = self._outcome or failure(
                 self._running.id, "crash", "the test was cut short, with no result"
@@ -73,10 +76,10 @@ class Result(unittest.TestResult):
             self._link.flush()
             self._running = None
 
-    def abort(self, error: BaseException) -> None:
+    def abort(self, error: SystemExit) -> None:
         """Something outside any test ended the run."""
         coming = next(iter(self._waiting.values()), None)
-        if coming and not isinstance(error, KeyboardInterrupt):
+        if coming:
             self._link.end(failure(coming[0].file, "crash", f"a fixture ended the run with {error!r}"))
 
     def _decide(self, outcome: Json) -> None:

@@ -26,6 +26,7 @@ class UnittestSuite(Suite):
 
     def open(self, found: Any, discovery: Discovery) -> None:
         discovery.stop()
+        unittest.removeHandler()  # Django's handler would swallow the signal that stops a run.
         for case, holders in leaves(found):
             file = discovery.file_of(case)
             if type(case).__name__ == "_FailedTest":
@@ -55,7 +56,7 @@ class UnittestSuite(Suite):
         result.expect(tests, fail_fast or self.fail_fast)
         try:
             self._assemble(tests, 0).run(result)
-        except (SystemExit, KeyboardInterrupt) as error:
+        except SystemExit as error:
             result.abort(error)
             return False
         if following is None:

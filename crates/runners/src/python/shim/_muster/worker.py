@@ -25,7 +25,7 @@ class Worker:
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.has_served = False
+        self.has_served = self.is_interrupted = False
         self.tracer: Tracer | None = None
         if job.probed:
             from . import tracing
@@ -82,20 +82,26 @@ class Worker:
             suite.account = self.tracer.account
         link, collector = self.job.link, os.getpid()
         try:
-            while (request := self._forker.receive())["type"] != "stop":
-                self._answer(suite, request)
+            try:
+                while (request := self._forker.receive())["type"] != "stop":
+                    self._answer(suite, request)
+            except KeyboardInterrupt:
+                self.is_interrupted = True
+                traceback.print_exc(file=sys.__stderr__)
             self._forker.close()
             suite.settle()
             suite.account("")
             heap.end_testing()
             if os.getpid() != collector:
                 suite.leave()
-                ending.finish(link)
+                ending.finish(link, self.is_interrupted)
         except BaseException:
             # The framework would take this for the end of its session, and tear down what others use.
             traceback.print_exc(file=sys.__stderr__)
             link.flush()
             os._exit(1)
+        if self.is_interrupted:
+            raise KeyboardInterrupt
 
     def _answer(self, suite: Suite, request: Json) -> None:
         link, kind = self.job.link, request["type"]
