@@ -86,7 +86,9 @@ impl Doctests {
                 _ => words.push(word),
             }
         }
-        words.extend(workshop.map(|workshop| format!("-Ldependency={}", workshop.dir)));
+        if let Some(workshop) = workshop {
+            words.extend([format!("-Ldependency={}", workshop.dir), "--cap-lints=warn".into()]);
+        }
         let dir =
             super::arguments::values(&words, "--test-run-directory").next().unwrap_or(&launch.dir).into();
         let mut doctests = Self {
