@@ -34,7 +34,14 @@ def race_mutants(bench: Bench, package: str) -> None:
     ours = muster_rate(bench, project, package)
     with tempfile.NamedTemporaryFile(suffix=".json") as report:
         # With its own time limit, which a warm cache makes tiny, it ends most builds and calls that a timeout.
-        command = [bench.peers / "gremlins/bin/gremlins", "unleash", "--timeout-coefficient", "10", "-o", report.name]
+        command = [
+            bench.peers / "gremlins/bin/gremlins",
+            "unleash",
+            "--timeout-coefficient",
+            "10",
+            "-o",
+            report.name,
+        ]
         timing = measure(Side("gremlins", command), project / package)
         files = json.loads(Path(report.name).read_bytes())["files"]
     statuses = [mutation["status"] for file in files for mutation in file["mutations"]]

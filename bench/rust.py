@@ -30,17 +30,26 @@ def race_tests(bench: Bench, name: str) -> None:
         Side("cargo nextest run", [nextest, "nextest", "run"], count=passed),
     ]
     bench.race(f"{name} without doctests", bench.corpus / name, without)
-    sides = [Side("muster", [bench.muster], count=passed), Side("cargo test", ["cargo", "test"], count=all_passed)]
+    sides = [
+        Side("muster", [bench.muster], count=passed),
+        Side("cargo test", ["cargo", "test"], count=all_passed),
+    ]
     bench.race(f"{name} with doctests", bench.corpus / name, sides)
 
 
 def muster_rate(bench: Bench, project: Path, *paths: str) -> float:
     """Mutants judged in a second, from nothing built. Those that no test reaches do not count."""
     with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(shutil.copytree(project, Path(scratch, "copy"), ignore=shutil.ignore_patterns("target", ".muster")))
+        copy = Path(
+            shutil.copytree(
+                project, Path(scratch, "copy"), ignore=shutil.ignore_patterns("target", ".muster")
+            )
+        )
         report = Path(scratch, "report.json")
         timing = measure(Side("muster", [bench.muster, "mutate", "--report", report, *paths]), copy)
-        mutants = [mutant for file in json.loads(report.read_bytes())["files"].values() for mutant in file["mutants"]]
+        mutants = [
+            mutant for file in json.loads(report.read_bytes())["files"].values() for mutant in file["mutants"]
+        ]
     judged = sum(mutant["status"] not in ("Ignored", "NoCoverage") for mutant in mutants)
     print(f"  muster: {judged} mutants in {timing.wall:.1f} s, {timing.cpu:.1f} CPU s", flush=True)
     return judged / timing.wall
