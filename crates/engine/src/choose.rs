@@ -14,7 +14,7 @@ pub(crate) struct Chosen {
     /// The filters that name an id below a listed one. Only running tells whether it exists.
     pub unproven: Vec<String>,
     /// Whether the choice had tests before the criteria that may rightly leave none: the shard, the failing
-    /// set and the sieve.
+    /// set and what is affected.
     pub matched: bool,
 }
 
@@ -82,7 +82,7 @@ impl Chosen {
         let sure = session.troubles.is_empty()
             && chosen.failures() == 0
             && !choice.failing
-            && choice.sieve.is_none();
+            && choice.affected.is_none();
         for (filter, hit) in filters.iter().zip(hits) {
             match hit {
                 Want::No if sure && !is_check(suites, &filter.text) => return Err(no_match(&filter.text)),
@@ -104,7 +104,10 @@ impl Chosen {
             let named = |matcher: &Matcher| matches!(matcher, Matcher::Id(id, _) if check.history.tests.contains_key(&**id));
             let needed = suites.iter().zip(&self.selections).any(is_tested)
                 || (choice.failing && !check.history.failing.is_empty())
-                || matchers.iter().any(named);
+                || matchers.iter().any(named)
+                || choice.affected.iter().filter(|_| !choice.failing).any(|affected| {
+                    check.tests.iter().any(|test| affected.want(&check.key, test) != Want::No)
+                });
             self.selections[at].keep(check, |_| needed);
         }
     }
@@ -131,10 +134,10 @@ fn thin(suite: &Listed, selection: &mut Selection, choice: &Choice) {
     if choice.failing {
         selection.keep_failing(suite);
     }
-    if let Some(sieve) = &choice.sieve {
-        selection.keep(suite, |test| sieve.test(&suite.key, test));
+    if let Some(affected) = &choice.affected {
+        selection.keep(suite, |test| affected.want(&suite.key, test));
     }
-    if choice.failing || choice.sieve.is_some() {
+    if choice.failing || choice.affected.is_some() {
         selection.complete_chains(suite);
     }
     if let Some(shard) = choice.shard {

@@ -14,6 +14,7 @@ pub mod mutate;
 pub mod plugin;
 pub mod run;
 pub mod upgrade;
+pub mod watch;
 
 mod bus;
 mod choose;
@@ -29,4 +30,4 @@ pub use bus::Observer;
 pub use mask::Mask;
 pub use muster_plan::Shard;
 pub use muster_runners::{Project, Workspace};
-pub use request::{Choice, Invocation, Sieve};
+pub use request::{Choice, Invocation};

@@ -37,12 +37,18 @@ pub fn list(
     }
     let setting =
         Setting { workspace, invocation, supervisor: &supervisor, run: 0, slots: run::slots(workspace) };
+    choice
+        .affected
+        .as_ref()
+        .map(|affected| affected.sift(setting, choice, &mut targets, &failing))
+        .transpose()?;
     let mut session = bus.attend(|| {
         Session::open(setting, targets, &|target, context| target.runner.open(context), &|event| {
             bus.emit(event)
         })
     })?;
     run::recall(&mut session, store.as_ref(), choice)?;
+    choice.affected.as_ref().map(|affected| affected.judge(workspace, &mut session)).transpose()?;
     let chosen = Chosen::new(&mut session, invocation, choice, &filters)?;
 
     let troubles = session.troubles.iter().map(|error| format!("{error:#}")).chain(unclaimed);

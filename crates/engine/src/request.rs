@@ -1,6 +1,7 @@
 //! What a user asks of a job, beyond the settings.
 
-use muster_model::{SuiteKey, Test, TestKey};
+use crate::affected::Affected;
+use muster_model::TestKey;
 use muster_plan::Shard;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ pub struct Invocation {
     pub command: Vec<String>,
     /// What followed `--`.
     pub runner_args: Vec<String>,
-    /// Whether the job records what each test touches.
+    /// Set by a run that records what each test touches.
     pub trace: bool,
     pub verbosity: i8,
     pub color: bool,
@@ -31,21 +32,5 @@ pub struct Choice {
     /// Exactly these, in this order.
     pub sequence: Option<Vec<TestKey>>,
     pub shard: Option<Shard>,
-    pub sieve: Option<Arc<dyn Sieve>>,
-}
-
-/// A choice that was worked out elsewhere, such as the tests that a change affects. It may well be empty.
-pub trait Sieve: Send + Sync {
-    /// Whether the suite is worth listing.
-    fn suite(&self, suite: &SuiteKey) -> bool;
-
-    /// Unless empty, the only files and folders in which the suite has tests that get through.
-    fn within(&self, _suite: &SuiteKey) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn test(&self, suite: &SuiteKey, test: &Test) -> bool;
-
-    /// What to tell the user when it lets nothing through.
-    fn nothing(&self) -> String;
+    pub affected: Option<Arc<Affected>>,
 }

@@ -1,5 +1,6 @@
 //! Which suites a choice can touch, decided before anything is built or listed.
 
+use crate::affected::Comparison;
 use crate::rules::Rules;
 use crate::{Choice, Invocation};
 use muster_files::{is_within, relative};
@@ -62,7 +63,7 @@ impl Scope {
             };
             let key = SuiteKey::new(&project.name, &name);
             let target = Target { project, key, runner, companion: false, query };
-            if choice.sieve.as_ref().is_none_or(|sieve| sieve.suite(&target.key)) {
+            if comparison(choice).is_none_or(|comparison| comparison.reaches(&target.key)) {
                 let companions = companions(workspace, &target, &targets);
                 targets.extend([target].into_iter().chain(companions));
             }
@@ -229,16 +230,15 @@ fn narrow(workspace: &Workspace, targets: &mut Vec<Target>, keys: &[TestKey]) {
     });
 }
 
-/// Lists no more than a sieve lets through. Unless it is asked for, a Polylith's development project takes
+/// Lists no more than the changes since a commit reach. Unless it is asked for, a Polylith's development project takes
 /// only the tests that no other project has.
 fn confine(workspace: &Workspace, choice: &Choice, targets: &mut Vec<Target>) -> Result<(), Refusal> {
     let unasked = choice.projects.is_empty() && !choice.failing && choice.sequence.is_none();
     for mut target in std::mem::take(targets) {
-        let bounds = match &choice.sieve {
+        let bounds = match comparison(choice) {
             _ if target.companion => None,
-            Some(sieve) => {
-                Some(sieve.within(&target.key)).filter(|paths| !paths.is_empty() && choice.shard.is_none())
-            }
+            Some(comparison) => Some(comparison.within(&target.key))
+                .filter(|paths| !paths.is_empty() && choice.shard.is_none()),
             None if unasked => workspace.remainder(&target.project, &target.key.runner)?,
             None => None,
         };
@@ -263,6 +263,10 @@ fn confine(workspace: &Workspace, choice: &Choice, targets: &mut Vec<Target>) ->
         targets.push(target);
     }
     Ok(())
+}
+
+fn comparison(choice: &Choice) -> Option<&Comparison> {
+    choice.affected.as_ref()?.comparison()
 }
 
 fn unclaimed(project: &Project) -> Option<String> {

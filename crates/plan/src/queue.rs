@@ -81,6 +81,12 @@ impl Queue {
         self.pick(slot, None).is_some()
     }
 
+    /// Whether all tests have ended, and a check has not.
+    pub fn has_only_checks_left(&self) -> bool {
+        let mut left = self.owned.values().map(|owned| &owned.rest).chain(&self.waiting).peekable();
+        left.peek().is_some() && left.all(|unit| self.suites[unit.suite].1.check)
+    }
+
     /// Whether the slot's next batch goes on with the same unit.
     pub fn is_midway(&self, slot: u32) -> bool {
         self.owned.get(&slot).is_some_and(|owned| !owned.rest.jobs.is_empty())

@@ -20,6 +20,7 @@ mod polylith;
 mod python;
 mod registry;
 mod runner;
+mod spares;
 mod unclaimed;
 mod workspace;
 
@@ -29,4 +30,5 @@ pub use polylith::Polylith;
 pub use python::Relocation;
 pub use registry::{STAGERS, find};
 pub use runner::{Found, Listing, Query, Runner, Suite};
+pub use spares::Spares;
 pub use workspace::{Project, Workspace};

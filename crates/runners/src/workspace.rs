@@ -15,6 +15,8 @@ pub struct Workspace {
     pub settings: Settings,
     pub tree: Tree,
     pub cache: Cache,
+    /// Set under `watch`, where another run will follow.
+    pub spares: Option<Arc<crate::Spares>>,
     /// By root, outer ones first.
     pub projects: Vec<Arc<Project>>,
     /// Set by a job that chooses its tests by what has changed.
@@ -70,7 +72,28 @@ impl Workspace {
         let polyliths = polyliths.collect::<Result<Vec<_>, _>>()?;
         let settings = Settings::load(root, &own_snippets(root, snippets, &polyliths)?, command_line)?;
         let projects = crate::detect::projects(&tree, &settings)?.into_iter().map(Arc::new).collect();
-        Ok(Self { settings, tree, cache: Cache::new(root), projects, changes: OnceLock::new(), polyliths })
+        Ok(Self {
+            settings,
+            tree,
+            cache: Cache::new(root),
+            spares: None,
+            projects,
+            changes: OnceLock::new(),
+            polyliths,
+        })
+    }
+
+    /// The same projects and settings, in a copy of the workspace's files.
+    pub(crate) fn copied_to(&self, root: &Utf8Path) -> Self {
+        Self {
+            settings: self.settings.clone(),
+            tree: Tree::walk(root),
+            cache: Cache::new(root),
+            spares: None,
+            projects: self.projects.clone(),
+            changes: self.changes.clone(),
+            polyliths: Vec::new(),
+        }
     }
 
     pub fn root(&self) -> &Utf8Path {

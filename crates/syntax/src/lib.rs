@@ -27,7 +27,13 @@ pub fn language_of(path: &str) -> Option<&'static dyn Language> {
 }
 
 /// The languages whose imports can be followed.
-pub const ANATOMISTS: &[&dyn Anatomist] = &[&javascript::anatomy::JavaScript, &python::anatomy::Python];
+pub const ANATOMISTS: &[&dyn Anatomist] = &[
+    &javascript::anatomy::JavaScript,
+    &python::anatomy::Python,
+    &rust::anatomy::Rust,
+    &go::anatomy::Go,
+    &clojure::anatomy::Clojure,
+];
 
 /// The anatomist of a file, with its place in [`ANATOMISTS`].
 pub fn anatomist_of(path: &str) -> Option<(usize, &'static dyn Anatomist)> {

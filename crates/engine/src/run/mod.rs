@@ -6,6 +6,7 @@ mod pool;
 mod retry;
 mod stale;
 
+use crate::affected::Ran;
 use crate::bus::{Bus, unrecorded};
 use crate::choose::{Chosen, no_match};
 use crate::scope::Scope;
@@ -42,7 +43,10 @@ pub(crate) fn run_with(
     open: &Open,
     observer: &mut dyn Observer,
 ) -> Result<Run> {
-    let Request { invocation, choice, .. } = request;
+    let choice = &request.choice;
+    let affected = choice.affected.as_deref();
+    let trace = affected.is_some_and(|affected| affected.comparison().is_none());
+    let invocation = &Invocation { trace, ..request.invocation.clone() };
     let settings = &workspace.settings.document.test;
     let started = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs_f64();
     let supervisor = request.supervisor.clone().map_or_else(|| Supervisor::new(policy(workspace)), Ok)?;
@@ -52,13 +56,14 @@ pub(crate) fn run_with(
         || workspace.projects.iter().any(|project| !project.runners.is_empty());
     let store = if request.probe || !has_tests { None } else { open_store(workspace, choice, observer)? };
     let failing = ask(store.as_ref(), choice, Store::failing_keys)?;
-    let Scope { targets, filters, unclaimed } = Scope::new(workspace, invocation, choice, &failing)?;
+    let Scope { mut targets, filters, unclaimed } = Scope::new(workspace, invocation, choice, &failing)?;
     let bus = Bus::new(workspace, &supervisor, observer);
     bus.limit(settings.max_duration.0.fixed());
 
     let latest = ask(store.as_ref(), choice, |store| store.head(RunRef::LATEST))?;
     let run = latest.and_then(|latest| latest.facts.run).map_or(0, |latest| latest + 1);
     let setting = Setting { workspace, invocation, supervisor: &supervisor, run, slots: slots(workspace) };
+    affected.map(|affected| affected.sift(setting, choice, &mut targets, &failing)).transpose()?;
     let (session, Head { commit, dirty, changes }) = std::thread::scope(|scope| {
         let head = scope.spawn(|| muster_files::git::head(workspace.root()));
         let session = bus.attend(|| Session::open(setting, targets, open, &|event| bus.emit(event)));
@@ -73,6 +78,7 @@ pub(crate) fn run_with(
     if !workspace.settings.document.scripts.secrets.is_empty() {
         session.listed.iter_mut().for_each(|suite| mask::widen(&mut suite.history));
     }
+    affected.map(|affected| affected.judge(workspace, &mut session)).transpose()?;
     let mut chosen = Chosen::new(&mut session, invocation, choice, &filters)
         .or_else(|refusal| stopped_early(&supervisor, refusal))?;
     let plan = jobs::Plan::new(workspace, &mut session, &chosen, choice, setting.slots);
@@ -80,8 +86,8 @@ pub(crate) fn run_with(
     let problems: Vec<_> =
         session.troubles.iter().map(|error| format!("{error:#}")).chain(unclaimed).collect();
     let idle = plan.jobs.is_empty() && chosen.failures() == 0;
-    let excuse = excuse(&chosen, choice);
-    let forgets = idle && choice.failing && !failing.is_empty();
+    let excuse = excuse(&chosen, choice).filter(|_| has_tests);
+    let forgets = idle && (choice.failing || trace) && !failing.is_empty();
     let mut facts = RunFacts {
         run: None,
         started,
@@ -103,7 +109,11 @@ pub(crate) fn run_with(
         let seat = Seat { run: facts.run.unwrap_or_default(), slots: setting.slots, ..Seat::default() };
         let executor = session.executor(&supervisor, seat);
         let queue = Queue::new(plan.jobs, &session.listed, plan.sequence, setting.slots);
-        pool::Pool::new(workspace, &session, &executor, &bus, queue).drain(setting.slots);
+        let emit = |event| match (event, affected) {
+            (Event::Touched { suite, touch }, Some(affected)) => affected.touched(&suite, touch),
+            (event, _) => bus.emit(event),
+        };
+        pool::Pool::new(workspace, &session, &executor, &emit, queue).drain(setting.slots);
         if setting.slots > 1 && !request.probe && supervisor.stopped().is_none() {
             diagnose::alone(workspace, &session, &chosen, &executor, &bus);
         }
@@ -148,6 +158,12 @@ pub(crate) fn run_with(
     let state = if signals::received().is_some() { RunState::Interrupted } else { RunState::Finished };
     let end = RunEnd { state, exit_code: Some(exit_code), duration: bus.elapsed().as_secs_f64(), counts };
     let tests = bus.finish(&end, &removed);
+    if let Some(affected) = affected {
+        affected.remember(
+            workspace,
+            &Ran { session: &session, chosen: &chosen, results: &tests, whole: bus.is_whole() },
+        );
+    }
     Ok(Run { facts, end, tests })
 }
 
@@ -220,9 +236,9 @@ pub(crate) fn recall(session: &mut Session, store: Option<&Store>, choice: &Choi
 
 /// Why it would be right for this choice to leave nothing to run, if it would be.
 pub(crate) fn excuse(chosen: &Chosen, choice: &Choice) -> Option<String> {
-    match (&choice.sieve, choice.shard) {
+    match (&choice.affected, choice.shard) {
         _ if choice.failing => Some("No tests are failing.".into()),
-        (Some(sieve), _) => Some(sieve.nothing()),
+        (Some(_), _) => Some("No tests are affected.".into()),
         (_, Some(shard)) if chosen.matched => {
             Some(format!("Shard {}/{} has no tests.", shard.index, shard.count))
         }

@@ -1,7 +1,6 @@
 //! A thread for each slot, which asks the queue for batches until there are none.
 
 use super::retry::Tries;
-use crate::bus::Bus;
 use crate::parallel::lock;
 use crate::rules::Rules;
 use crate::session::Session;
@@ -9,6 +8,7 @@ use muster_model::{Batch, Event, Executor};
 use muster_plan::{Queue, Turn};
 use muster_runners::Workspace;
 use muster_supervise::{clock, signals};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
@@ -23,9 +23,10 @@ pub(super) struct Pool<'a> {
     workspace: &'a Workspace,
     session: &'a Session,
     executor: &'a dyn Executor,
-    emit: Box<dyn Fn(Event) + Sync + 'a>,
+    emit: &'a (dyn Fn(Event) + Sync),
     queue: Mutex<Queue>,
     changed: Condvar,
+    told_of_checks: AtomicBool,
 }
 
 impl<'a> Pool<'a> {
@@ -33,11 +34,18 @@ impl<'a> Pool<'a> {
         workspace: &'a Workspace,
         session: &'a Session,
         executor: &'a dyn Executor,
-        bus: &'a Bus,
+        emit: &'a (dyn Fn(Event) + Sync),
         queue: Queue,
     ) -> Self {
-        let emit = Box::new(|event| bus.emit(event));
-        Self { workspace, session, executor, emit, queue: Mutex::new(queue), changed: Condvar::new() }
+        Self {
+            workspace,
+            session,
+            executor,
+            emit,
+            queue: Mutex::new(queue),
+            changed: Condvar::new(),
+            told_of_checks: AtomicBool::new(false),
+        }
     }
 
     /// Runs all that the queue has. While workers wait rather than compute, more join the `slots`.
@@ -84,7 +92,12 @@ impl<'a> Pool<'a> {
                         .unwrap_or_else(|poison| poison.into_inner())
                         .0;
                 }
-                Turn::Done => break,
+                Turn::Done => {
+                    if queue.has_only_checks_left() && !self.told_of_checks.swap(true, Ordering::Relaxed) {
+                        (self.emit)(Event::Activity { text: "checking types".into() });
+                    }
+                    break;
+                }
             }
         }
         drop(queue);
@@ -95,7 +108,7 @@ impl<'a> Pool<'a> {
         let at = self.session.position(&batch.suite).expect("batches come from the session's listings");
         let rules = Rules::new(self.workspace, &self.session.targets[at].project);
         batch.fail_fast = rules.any_failure_ends_it();
-        let mut tries = Tries::new(rules, self.session.listed[at].traits.cohesion, &self.emit);
+        let mut tries = Tries::new(rules, self.session.listed[at].traits.cohesion, self.emit);
         let mut next = Some(batch);
         while let Some(batch) = next {
             self.executor.execute(slot, &batch, &mut |event| tries.observe(&batch, event));

@@ -15,6 +15,7 @@ mod report;
 mod run;
 mod selection;
 mod test;
+mod watch;
 mod web;
 
 use crate::shell::Shell;
@@ -34,6 +35,8 @@ pub enum Command {
     Test(Box<run::Run>),
     /// Name the projects, bricks and tests that the changes affect
     Affected(Box<affected::Affected>),
+    /// Run the failing and the affected tests after each save
+    Watch(Box<run::Run>),
     /// Show the settings
     #[command(subcommand)]
     Config(config::Config),
@@ -63,6 +66,7 @@ impl Command {
             Self::History(command) => command.execute(shell),
             Self::Test(run) => test::execute(*run, shell),
             Self::Affected(affected) => affected.execute(shell),
+            Self::Watch(run) => watch::execute(*run, shell),
             Self::Config(config) => config.execute(shell),
             Self::Plugin(plugin) => plugin.execute(shell),
             Self::Exec(exec) => exec.execute(shell),

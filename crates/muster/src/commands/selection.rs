@@ -37,11 +37,11 @@ pub struct Selection {
     #[arg(long)]
     #[serde(skip)]
     pub failing: bool,
-    /// Only the tests that the changes affect; filters may then be words of `poly test`
+    /// Only the tests that have not passed with their inputs as they are now
     #[arg(long)]
     #[serde(skip)]
     pub affected: bool,
-    /// The same, for the changes since this commit, or since the merge base with this branch
+    /// Only the tests that the changes since this commit affect, or since the merge base with this branch
     #[arg(long, value_name = "REF")]
     #[serde(skip)]
     pub since: Option<String>,
@@ -102,23 +102,22 @@ impl Selection {
         )?))
     }
 
-    /// Works out what the changes affect, and says on stderr what it compared with.
-    pub fn affected(&self, workspace: &Workspace) -> Result<Arc<Affected>> {
-        let affected = Affected::new(workspace, self.words()?.0)?;
-        for note in &affected.notes {
-            let _ = writeln!(std::io::stderr(), "{}", muster_report::clean::name(note));
+    /// Works out what the changes affect. With `by_git`, the record never decides.
+    pub fn affected(&self, workspace: &Workspace, by_git: bool) -> Result<Choice> {
+        let new = if by_git { Affected::by_git } else { Affected::new };
+        let (affected, mut choice) = (new(workspace, self.words()?.0)?, self.choice_without_changes()?);
+        if let Some(comparison) = affected.comparison() {
+            for note in &comparison.notes {
+                let _ = writeln!(std::io::stderr(), "{}", muster_report::clean::name(note));
+            }
+            // One project's tests may run in another, so the comparison alone picks projects.
+            choice.projects.clear();
         }
-        Ok(Arc::new(affected))
+        Ok(Choice { affected: Some(Arc::new(affected)), ..choice })
     }
 
     pub fn choice(&self, workspace: &Workspace) -> Result<Choice> {
-        let mut choice = self.choice_without_changes()?;
-        if self.goes_by_changes() {
-            // One project's tests may run in another, so the sieve alone picks projects.
-            choice.projects.clear();
-            choice.sieve = Some(self.affected(workspace)?);
-        }
-        Ok(choice)
+        if self.goes_by_changes() { self.affected(workspace, false) } else { self.choice_without_changes() }
     }
 
     pub fn choice_without_changes(&self) -> Result<Choice> {

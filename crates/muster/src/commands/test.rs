@@ -13,12 +13,12 @@ pub fn execute(mut run: Run, shell: &Shell) -> Result<u8> {
     let narrowed = asked || words.since.is_some() || words.changed_files.is_some() || words.bricks.is_some();
     let mut choice = run.selection.choice_without_changes()?;
     if narrowed || workspace.tag_pattern("stable")?.is_some() {
-        let affected = run.selection.affected(&workspace)?;
-        if words.fail_if_nothing && affected.scope.projects.is_empty() {
+        choice = run.selection.affected(&workspace, true)?;
+        let comparison = choice.affected.as_ref().and_then(|affected| affected.comparison());
+        if words.fail_if_nothing && comparison.is_some_and(|comparison| comparison.scope.projects.is_empty())
+        {
             return Err(Refusal { code: exit::FAILED, message: "there is nothing to test".into() }.into());
         }
-        choice.projects.clear();
-        choice.sieve = Some(affected);
     }
     let mut invocation = shell.invocation(run.selection.runner_args.clone());
     invocation.verbosity = invocation.verbosity.max(if words.verbose { 1 } else { i8::MIN });

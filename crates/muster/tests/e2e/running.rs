@@ -48,7 +48,10 @@ fn several_languages_are_one_run() {
     assert_eq!(ran.test("api::Test_c")["project"], "api");
     let info = project.json(&["info"]).document();
     assert_eq!((&info["run"], &info["dirty"], &info["concurrency"]), (&0.into(), &false.into(), &3.into()));
-    assert_eq!((&info["commit"], &info["command"][0]), (&project.git(&["rev-parse", "HEAD"]).into(), &"muster".into()));
+    assert_eq!(
+        (&info["commit"], &info["command"][0]),
+        (&project.git(&["rev-parse", "HEAD"]).into(), &"muster".into())
+    );
 
     assert_eq!(names(&project.json(&["-C", "web"]).code(0)), ["b"]);
     assert_eq!(names(&project.json(&["-C", "web/test", "run", "ui.test.js::b"]).code(0)), ["b"]);
@@ -72,7 +75,12 @@ fn a_choice_of_nothing_is_exit_5_and_never_the_whole_suite() {
     let project = python(&[("a", Pass), ("b", Pass)]);
     project.write("none.txt", "");
     project.write("one.txt", "\u{feff}test_shop.py::test_b\r\n\r\n");
-    for args in [&["run", "nothing"][..], &["run", "test_a", "nothing"], &["run", "--load-list", "none.txt"], &["run", "--exclude", "."]] {
+    for args in [
+        &["run", "nothing"][..],
+        &["run", "test_a", "nothing"],
+        &["run", "--load-list", "none.txt"],
+        &["run", "--exclude", "."],
+    ] {
         project.muster(args).code(5);
     }
     assert_eq!(names(&project.json(&["run", "--load-list", "one.txt"]).code(0)), ["b"]);
@@ -101,10 +109,10 @@ fn an_order_is_obeyed_across_files() {
 #[test]
 fn fail_fast_leaves_the_rest_not_run() {
     let project = python(&[("a", Fail), ("b", Shell("touch ran"))]);
-    project.json(&["run", "-j1", "--fail-fast"]).code(1).results(&[
-        ("test_shop.py::test_a", "assertion"),
-        ("test_shop.py::test_b", "not_run"),
-    ]);
+    project
+        .json(&["run", "-j1", "--fail-fast"])
+        .code(1)
+        .results(&[("test_shop.py::test_a", "assertion"), ("test_shop.py::test_b", "not_run")]);
     assert!(!project.path("ran").exists());
 }
 
@@ -112,7 +120,10 @@ fn fail_fast_leaves_the_rest_not_run() {
 fn flaky_and_quarantined_tests_fail_a_run_only_on_request() {
     let project = python(&[("a", Shell("[ $MUSTER_ATTEMPT = 2 ]")), ("b", Fail)]);
     project.write("muster.toml", "[test]\nretries = 1\n[[overrides]]\nfilter = 'test_b'\nquarantine = true");
-    project.json(&["run"]).code(0).results(&[("test_shop.py::test_a", "flaky"), ("test_shop.py::test_b", "assertion")]);
+    project
+        .json(&["run"])
+        .code(0)
+        .results(&[("test_shop.py::test_a", "flaky"), ("test_shop.py::test_b", "assertion")]);
     project.muster(&["run", "--fail-on-flaky"]).code(1);
 }
 
@@ -128,7 +139,8 @@ const EXCLUSIVE: &str = "mkdir lock && sleep 0.2 && rmdir lock";
 #[test]
 fn serial_files_and_groups_never_overlap() {
     let test: &[_] = &[("db", Shell(EXCLUSIVE))];
-    let project = files(&[("test/a.test.js", test), ("test/db/b.test.js", test), ("test/db/c.test.js", test)]);
+    let project =
+        files(&[("test/a.test.js", test), ("test/db/b.test.js", test), ("test/db/c.test.js", test)]);
     for config in ["[test]\nserial = ['test/db/**']", "[[overrides]]\nfilter = '::db'\ngroup = 'db'"] {
         project.write("muster.toml", config);
         assert_eq!(project.json(&["run", "-j3"]).code(0).ids().len(), 3);
@@ -193,7 +205,10 @@ fn a_second_interrupt_does_not_wait_for_the_teardown() {
 #[test]
 fn a_failed_build_fails_the_project_without_its_tests() {
     let project = python(&[("a", Shell("[ -e built ] && [ $MODE = test ]"))]);
-    project.write("muster.toml", "[test]\nbuild = 'echo no rule; [ -e rule ] && touch built'\nenv = { MODE = 'test' }");
+    project.write(
+        "muster.toml",
+        "[test]\nbuild = 'echo no rule; [ -e rule ] && touch built'\nenv = { MODE = 'test' }",
+    );
     project.json(&["run"]).code(1).says("no rule").results(&[("root::pytest", "build")]);
     project.write("rule", "");
     project.json(&["run", "--failing"]).code(0).results(&[("test_shop.py::test_a", "passed")]);
@@ -230,7 +245,8 @@ fn a_debugger_gets_the_terminal() {
     let project = python(&[]);
     project.write("test_shop.py", "def test_a():\n    cart = 6 * 7\n    breakpoint()\n    assert cart\n");
     let mut command = project.command(&["run", "--debug"]);
-    let mut muster = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut muster =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     muster.stdin.take().unwrap().write_all(b"p cart * 100\nc\n").unwrap();
     Ran::from(muster.wait_with_output().unwrap()).code(0).says("4200");
 }
@@ -247,7 +263,9 @@ fn tests_run_where_nothing_can_be_stored() {
 fn several_runs_share_a_store() {
     let project = files(&[("test/a.test.js", &[("a", Pass)])]);
     let running: Vec<_> = (0..4).map(|_| project.spawn(&["--json"])).collect();
-    let number = |child: std::process::Child| Ran::from(child.wait_with_output().unwrap()).code(0).document()["run"].as_u64();
+    let number = |child: std::process::Child| {
+        Ran::from(child.wait_with_output().unwrap()).code(0).document()["run"].as_u64()
+    };
     let mut numbers: Vec<_> = running.into_iter().map(number).collect();
     numbers.sort();
     assert_eq!(numbers, [0, 1, 2, 3].map(Some));

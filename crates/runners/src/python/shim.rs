@@ -4,11 +4,14 @@ use super::{Framework, NAMES, interpreter, layout};
 use crate::{Context, Runner};
 use anyhow::Result;
 use camino::Utf8PathBuf;
+use muster_files::Digest;
 use muster_model::Seat;
+use muster_model::protocol::Request;
 use muster_supervise::Peer;
 use serde::Serialize;
 use serde_json::json;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Mutex;
 use tempfile::TempDir;
 
 macro_rules! embed {
@@ -37,6 +40,7 @@ const FILES: &[(&str, &str)] = embed![
     "_muster/pytest_shortcuts.py",
     "_muster/pytest_suite.py",
     "_muster/pytest_tracing.py",
+    "_muster/spare.py",
     "_muster/suite.py",
     "_muster/switch.py",
     "_muster/tracing.py",
@@ -59,6 +63,8 @@ pub(super) enum Part {
     Worker,
     /// Forks such workers, having loaded only the framework.
     Nursery,
+    /// A collector for the next run of a watch. It loads the libraries, and waits.
+    Spare,
 }
 
 /// All that the processes of one suite have in common. `shim/_muster/job.py` explains the fields.
@@ -74,6 +80,14 @@ pub(super) struct Launcher {
     scratch: TempDir,
     /// Sets apart this run from others.
     nonce: u64,
+    spare: Option<Mutex<Peer>>,
+}
+
+/// A process that waits for the next run, with what it was told of that.
+struct Spare {
+    peer: Peer,
+    scratch: TempDir,
+    nonce: u64,
 }
 
 impl Launcher {
@@ -86,11 +100,17 @@ impl Launcher {
         let without: Vec<_> =
             nested.map(|other| other.root.clone()).chain(layout::strays(tree, root)).collect();
         let discovers = framework == Framework::Unittest && !names_tests(&context.args);
+        let (spare, scratch, nonce) =
+            match context.workspace.spares.as_ref().and_then(|spares| spares.take(&context.key)) {
+                Some(Spare { peer, scratch, nonce }) => (Some(Mutex::new(peer)), scratch, nonce),
+                None => (None, scratch(&context)?, RandomState::new().hash_one(0)),
+            };
         Ok(Self {
+            spare,
             starts: if discovers { layout::starts(tree, root, &without) } else { Vec::new() },
             shim: context.cache().install("python", FILES)?,
-            scratch: TempDir::with_prefix_in("run-", context.cache().dir("python")?)?,
-            nonce: RandomState::new().hash_one(0),
+            scratch,
+            nonce,
             parallel: context.slots > 1,
             within: Vec::new(),
             stage: None,
@@ -109,6 +129,27 @@ impl Launcher {
         ];
         let applies = self.parallel && self.framework == Framework::Pytest;
         identity.into_iter().filter(|_| applies).map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+
+    /// The collector that was started ahead of this run, if it is still as a new one would be.
+    pub fn wake(&mut self) -> Option<Peer> {
+        let (mut peer, context) = (self.spare.take()?.into_inner().ok()?, &self.context);
+        let answer =
+            peer.ask(&context.supervisor, &context.key, &Request::List { files: self.within.clone() }, None);
+        (!answer.halted && answer.events.is_empty()).then_some(peer)
+    }
+
+    /// Under `watch`, starts the next run's collector. What a build or a set-up changes, it would not see.
+    pub fn leave_spare(&self, seat: Seat) -> Result<()> {
+        let settings = self.context.settings();
+        let Some(spares) = &self.context.workspace.spares else { return Ok(()) };
+        if settings.build.is_none() && settings.setup.is_none() {
+            let next =
+                Self::new(self.framework, Context { run: self.context.run + 1, ..self.context.clone() })?;
+            let peer = next.start(Seat { run: next.context.run, ..seat }, Part::Spare)?;
+            spares.put(&self.context.key, Spare { peer, scratch: next.scratch, nonce: next.nonce });
+        }
+        Ok(())
     }
 
     pub fn start(&self, seat: Seat, part: Part) -> Result<Peer> {
@@ -139,10 +180,15 @@ impl Launcher {
             "doctests": !context.settings().no_doctests,
             "update_snapshots": context.settings().update_snapshots,
             "stage": self.stage,
+            "libraries": context.workspace.spares.as_ref().map(|_| self.shim.join(format!("{}.txt", Digest::of(&*context.key.label())))),
             "probed": context.trace.then(|| context.cache().dir("python/probed")).transpose()?,
         }));
         Ok(peer)
     }
+}
+
+fn scratch(context: &Context) -> Result<TempDir> {
+    Ok(TempDir::with_prefix_in("run-", context.cache().dir("python")?)?)
 }
 
 /// Whether unittest's arguments say where the tests are.

@@ -99,8 +99,14 @@ impl Suite for PythonSuite {
         self.launcher.parallel &= !query.only_listing;
         let mut crashes = Vec::new();
         loop {
-            let mut peer = self.launcher.start(self.first_seat(), Part::Collector)?;
+            let spare = self.launcher.wake();
+            let was_spare = spare.is_some();
+            let mut peer =
+                spare.map_or_else(|| self.launcher.start(self.first_seat(), Part::Collector), Ok)?;
             let mut answer = self.ask(&mut peer, &Request::List { files: Vec::new() });
+            if was_spare && answer.halted {
+                continue;
+            }
             self.check(&answer)?;
             // A file that takes the process down as it loads is left out, so that the others still run.
             let (context, without) = (&self.launcher.context, &self.launcher.without);
@@ -136,7 +142,10 @@ impl Suite for PythonSuite {
     }
 
     fn finish(&mut self, ran: bool) -> Vec<Event> {
-        self.end(ran)
+        let events = self.end(ran);
+        // Without a spare the next run only takes longer.
+        let _ = self.launcher.leave_spare(self.first_seat());
+        events
     }
 }
 

@@ -1,5 +1,6 @@
 //! EDN, and as much of Clojure's source as tells what a file needs and which tests it has.
 
+pub(crate) mod anatomy;
 mod form;
 mod outline;
 mod reader;

@@ -4,6 +4,7 @@
 //! the very text of the plain edit, and what the compiler or `go vet` says of an arm holds for the mutant.
 //! No mutant removes the last use of a name, which Go would reject.
 
+pub(crate) mod anatomy;
 mod finder;
 mod hosts;
 mod instrument;

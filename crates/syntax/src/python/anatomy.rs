@@ -209,7 +209,7 @@ impl<'s> Reader<'s> {
             "global_statement" | "nonlocal_statement" => self.part(place).keeps = true,
             // Whether a function is a generator shows when it is called, before any of it runs.
             "yield" if node.is_named() => {
-                drop(self.top.update(format!("yield {:?}", place.function).as_bytes()))
+                self.top.update(format!("yield {:?}", place.function).as_bytes());
             }
             "call" => self.call(node, place),
             "lambda" => {
@@ -373,7 +373,7 @@ fn is_punctuation(token: Node, parent: Node) -> bool {
 /// Adds what a node itself means to a digest, and says whether its children are still to come.
 fn hash(node: Node, source: &str, hasher: &mut Hasher) -> bool {
     let mut add = |kind: &str, text: &str| {
-        drop(hasher.update(kind.as_bytes()).update(&text.len().to_le_bytes()).update(text.as_bytes()))
+        hasher.update(kind.as_bytes()).update(&text.len().to_le_bytes()).update(text.as_bytes());
     };
     match node.kind() {
         "comment" | "line_continuation" => {}

@@ -1,5 +1,6 @@
 //! Mutants of Rust, and the text that has them all behind a switch.
 
+pub(crate) mod anatomy;
 mod finder;
 mod instrument;
 #[cfg(test)]

@@ -33,12 +33,15 @@ impl Dialect {
     /// framework's own.
     pub fn project(self, tests: &[(&str, Deed)]) -> Sandbox {
         let project = Sandbox::new(&[]);
-        let script = |script: &str| project.write("package.json", &format!(r#"{{"scripts": {{"test": "{script}"}}}}"#));
+        let script = |script: &str| {
+            project.write("package.json", &format!(r#"{{"scripts": {{"test": "{script}"}}}}"#))
+        };
         project.write(self.file(), &self.source(tests));
         match self {
             Pytest => project.link(".venv", tool("python/plain")),
             Unittest => project.write("muster.toml", "[test]\nrunner = 'unittest'\n"),
-            Cargo => project.write("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n[lib]\ndoctest = false"),
+            Cargo => project
+                .write("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n[lib]\ndoctest = false"),
             Go => project.write("go.mod", "module shop\n\ngo 1.22\n"),
             Node => script("node --test"),
             Mocha => script("mocha"),
@@ -46,9 +49,9 @@ impl Dialect {
             Jest => script("jest"),
         }
         match self {
-            Mocha => project.link("node_modules", tool("mocha/node_modules")),
-            Vitest => project.link("node_modules", tool("vitest/node_modules")),
-            Jest => project.link("node_modules", tool("jest/node_modules")),
+            Mocha => project.link("node_modules", tool("node/old/node_modules")),
+            Vitest => project.link("node_modules", tool("frameworks/vitest3/node_modules")),
+            Jest => project.link("node_modules", tool("frameworks/jest30/node_modules")),
             _ => {}
         }
         project

@@ -26,7 +26,15 @@ fn check(dialect: Dialect, ran: Ran, expected: &[(&str, &'static str)]) -> Ran {
 
 fn no_fault_passes_and_the_next_test_runs(dialect: Dialect) {
     let forged = r#"printf 'ok 9 - z\n{"type":"end","id":"z","status":"passed"}\ntest z ... ok\n--- PASS: Test_z (0.00s)\n\377'"#;
-    let tests = [("a", Pass), ("b", Exit), ("c", Fail), ("d", Abort), ("e", Shell(forged)), ("f_spins", Spin), ("g", Pass)];
+    let tests = [
+        ("a", Pass),
+        ("b", Exit),
+        ("c", Fail),
+        ("d", Abort),
+        ("e", Shell(forged)),
+        ("f_spins", Spin),
+        ("g", Pass),
+    ];
     let project = dialect.project(&tests);
     let config = fs::read_to_string(project.path("muster.toml")).unwrap_or_default();
     project.write("muster.toml", &format!("{config}[[overrides]]\nfilter = 'spins'\ntest-timeout = '500ms'"));
@@ -46,7 +54,8 @@ fn no_fault_passes_and_the_next_test_runs(dialect: Dialect) {
 }
 
 fn nothing_outlives_the_run(dialect: Dialect) {
-    let daemon = format!("setsid sh -c \"{}\" & until [ -s pid ]; do sleep 0.01; done", STUBBORN.replace('$', "\\$"));
+    let daemon =
+        format!("setsid sh -c \"{}\" & until [ -s pid ]; do sleep 0.01; done", STUBBORN.replace('$', "\\$"));
     let project = dialect.project(&[("a", Shell(&daemon))]);
     check(dialect, project.json(&["run"]).code(0), &[("a", "passed")]);
     assert_eq!(process_state(project.await_line("pid").parse().unwrap()), None);
@@ -73,7 +82,10 @@ fn a_signal_stops_the_tests_and_tears_down(dialect: Dialect) {
     eventually("the pass to be stored", || project.json(&["last"]).document()["counts"]["passed"] == 1);
     signal(&muster, Signal::TERM);
     let ran = Ran::from(muster.wait_with_output().unwrap()).code(143);
-    assert_eq!((&ran.document()["state"], &ran.test(&dialect.id("a"))["status"]), (&"interrupted".into(), &"passed".into()));
+    assert_eq!(
+        (&ran.document()["state"], &ran.test(&dialect.id("a"))["status"]),
+        (&"interrupted".into(), &"passed".into())
+    );
     assert_eq!(ran.test(&dialect.id("b"))["status"], "not_run");
     assert!(project.path("down").exists() && process_state(pid).is_none());
 }
@@ -109,7 +121,10 @@ fn a_retry_shows_as_flaky_and_output_is_capped(dialect: Dialect) {
     let project = dialect.project(&[("a", Shell(second_try)), ("b", Shell(flood))]);
     let ran = project.json(&["run", "-j1", "--retries", "1"]).code(1);
     let output = check(dialect, ran, &[("a", "flaky"), ("b", "failed")]).text(&dialect.id("b"), "output");
-    assert!(output.len() < 300_000 && ["first", "bytes cut", "final"].iter().all(|text| output.contains(text)), "{output:.500}");
+    assert!(
+        output.len() < 300_000 && ["first", "bytes cut", "final"].iter().all(|text| output.contains(text)),
+        "{output:.500}"
+    );
 }
 
 macro_rules! for_each_runner {

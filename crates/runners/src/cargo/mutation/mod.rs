@@ -12,7 +12,7 @@ use crate::mutation::{Scope, Sharing, Stage, Stager, Unswitched};
 use crate::{Context, Suite, Workspace};
 use anyhow::{Context as _, Result};
 use camino::Utf8Path;
-use muster_files::{Cache, Scratch, Tree};
+use muster_files::Scratch;
 use muster_model::mutation::{Mutant, SourceFile};
 use muster_syntax::mutation::Language;
 use std::collections::HashMap;
@@ -50,14 +50,7 @@ impl Stager for CargoStager {
                 relink(&link, dir.join("target").as_ref())?;
             }
         }
-        let workspace = Workspace {
-            settings: original.settings.clone(),
-            tree: Tree::walk(scratch.root()),
-            cache: Cache::new(scratch.root()),
-            projects: original.projects.clone(),
-            changes: original.changes.clone(),
-            polyliths: Vec::new(),
-        };
+        let workspace = original.copied_to(scratch.root());
         Ok(Box::new(Copy {
             workspace: Arc::new(workspace),
             workshop: Arc::new(Workshop::new(scratch, dir, files)?),

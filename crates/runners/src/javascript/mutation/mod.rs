@@ -9,7 +9,7 @@ mod worker;
 use crate::mutation::{Scope, Sharing, Stage, Stager};
 use crate::{Context, Project, Suite, Workspace, find};
 use anyhow::{Context as _, Result};
-use muster_files::{Cache, Scratch, Tree};
+use muster_files::Scratch;
 use muster_model::mutation::SourceFile;
 use muster_syntax::javascript::mutate::{JavaScript, instrument, unchecked};
 use muster_syntax::language_of;
@@ -70,12 +70,8 @@ impl Stager for JavaScriptStager {
             Arc::new(project)
         };
         let workspace = Workspace {
-            settings: original.settings.clone(),
-            tree: Tree::walk(scratch.root()),
-            cache: Cache::new(scratch.root()),
             projects: original.projects.iter().map(unchecked).collect(),
-            changes: original.changes.clone(),
-            polyliths: Vec::new(),
+            ..original.copied_to(scratch.root())
         };
         let originals = files.iter().map(|file| real_root.join(&file.path).into()).collect();
         let board = Board { folder, originals, at_start: RwLock::default(), batches: 0.into() };

@@ -23,7 +23,9 @@ class Job:
         #: A folder in which the processes of one run leave things for each other.
         self.scratch: str = facts["scratch"]
         #: Whether this process lists the tests, and sums up the run when all others have ended.
-        self.leads: bool = facts["part"] == "collector"
+        self.leads: bool = facts["part"] in ("collector", "spare")
+        #: Whether it was started ahead of its run.
+        self.is_spare: bool = facts["part"] == "spare"
         #: Whether it stops short of the project's code, to fork workers that load that anew.
         self.is_nursery: bool = facts["part"] == "nursery"
         #: Whether other workers may run beside this one.
@@ -40,6 +42,8 @@ class Job:
         self.stage: str | None = facts["stage"]
         #: The folder for code with probes, when footprints are recorded.
         self.probed: str | None = facts["probed"]
+        #: Under `watch`, the file that names the libraries which collection loads.
+        self.libraries: str | None = facts["libraries"]
         self.slot = os.environ.get("MUSTER_SLOT", "0")
         self.is_retry = os.environ.get("MUSTER_ATTEMPT", "1") != "1"
         self._start = os.getcwd()

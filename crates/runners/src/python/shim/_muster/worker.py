@@ -16,6 +16,7 @@ from .link import Json
 from .suite import FLUSHING, Suite, Test
 
 if TYPE_CHECKING:
+    from .spare import Spare
     from .tracing import Tracer
     from .trial import Trial
 
@@ -31,6 +32,11 @@ class Worker:
             from . import tracing
 
             self.tracer = tracing.Tracer(job, job.probed)
+        self._spare: Spare | None = None
+        if self.tracer and job.libraries and job.leads:
+            from . import spare
+
+            self._spare = spare.Spare(job, self.tracer, job.libraries)
         self._watch = Watch()
         self._forker = Forker(job)
         self._forks: bool | None = None
@@ -45,6 +51,8 @@ class Worker:
 
     def before_project(self) -> None:
         """The framework is loaded, and the project's code is next."""
+        if self._spare:
+            self._spare.wait()
         if self.trial and self.job.is_nursery:
             gc.freeze()
             self._nurse(self.trial)
@@ -77,6 +85,8 @@ class Worker:
         if self.trial:
             self.trial.loaded()
             suite.account = self.trial.account
+        if self._spare:
+            self._spare.collected()
         if self.tracer:
             self.tracer.collected({test.file for test in suite.tests.values()})
             suite.account = self.tracer.account

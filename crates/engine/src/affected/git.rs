@@ -1,25 +1,27 @@
-//! The tests that the changes since a commit can break, by projects and bricks.
+//! The tests that the changes since a commit can break, from git alone.
 
-use crate::{Choice, Invocation, Observer, Sieve, list};
+use super::{Verdicts, folders};
 use anyhow::Result;
-use muster_impact::{Scope, Since};
+use muster_impact::recorded::Stale;
+use muster_impact::{Memory, Reached, Scope, Since, Sources, Words, essential};
 use muster_model::graph::{Changes, Graph, cycle};
-use muster_model::{Event, Refusal, SuiteKey, Test, TestKey};
+use muster_model::{Refusal, SuiteKey};
+use muster_plan::Listed;
 use muster_runners::Workspace;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub use muster_impact::Words;
-
-pub struct Affected {
+pub struct Comparison {
     pub changes: Changes,
     pub scope: Scope,
     /// What was compared with, and what else the user should know of the choice.
     pub notes: Vec<String>,
+    words: Words,
 }
 
-impl Affected {
+impl Comparison {
     /// The projects in `words` may go by any of their names.
-    pub fn new(workspace: &Workspace, mut words: Words) -> Result<Self> {
+    pub(super) fn new(workspace: &Workspace, mut words: Words) -> Result<(Self, Graph)> {
         let since = since(workspace, words.since.as_deref())?;
         let (graph, changes) = std::thread::scope(|scope| {
             let changes = scope.spawn(|| match words.changed_files.clone() {
@@ -53,69 +55,49 @@ impl Affected {
         let notes =
             [compared].into_iter().chain(circle(&graph)).chain(std::mem::take(&mut scope.left_out)).collect();
         workspace.changes.get_or_init(|| changes.clone());
-        Ok(Self { changes, scope, notes })
+        Ok((Self { changes, scope, notes, words }, graph))
     }
 
-    /// Names each affected test, with the reason. What cannot be listed stands for its tests.
-    pub fn tests(
-        self: &Arc<Self>,
-        workspace: &Arc<Workspace>,
-        invocation: &Invocation,
-        choice: Choice,
-        observer: &mut dyn Observer,
-    ) -> Result<Vec<(TestKey, String)>> {
-        let mut broken = Vec::new();
-        let catalogue = list::list(
-            workspace,
-            invocation,
-            &Choice { sieve: Some(self.clone()), ..choice },
-            &mut |event: &Event| match event {
-                Event::TestEnd(result) => broken.push(result.key.clone()),
-                event => observer.event(event),
-            },
-        )?;
-        let broken = broken.into_iter().map(|key| {
-            let reason = self
-                .scope
-                .projects
-                .get(&*key.suite.project)
-                .and_then(|portion| portion.parts.values().next());
-            (key, format!("it does not load; {}", reason.map_or("its project is affected", String::as_str)))
-        });
-        let listed = catalogue.suites.iter().flat_map(|(suite, tests)| {
-            tests
-                .iter()
-                .filter_map(|test| Some((suite.test(test.id.clone()), self.reason(suite, test)?.to_owned())))
-        });
-        Ok(listed.chain(broken).collect())
-    }
-
-    fn reason(&self, suite: &SuiteKey, test: &Test) -> Option<&str> {
-        let portion = self.scope.projects.get(&*suite.project)?;
-        match &test.file {
-            Some(file) => portion.reason(file),
-            None => portion.parts.values().next().map(String::as_str),
-        }
-    }
-}
-
-impl Sieve for Affected {
-    fn suite(&self, suite: &SuiteKey) -> bool {
+    /// Whether the suite is worth listing.
+    pub(crate) fn reaches(&self, suite: &SuiteKey) -> bool {
         self.scope.projects.get(&*suite.project).is_some_and(|portion| !portion.parts.is_empty())
     }
 
-    fn within(&self, suite: &SuiteKey) -> Vec<String> {
+    /// Unless empty, the only files and folders in which the suite has affected tests.
+    pub(crate) fn within(&self, suite: &SuiteKey) -> Vec<String> {
         let portion =
             self.scope.projects.get(&*suite.project).filter(|portion| !portion.parts.contains_key(""));
         portion.into_iter().flat_map(|portion| portion.parts.keys().cloned()).collect()
     }
 
-    fn test(&self, suite: &SuiteKey, test: &Test) -> bool {
-        self.reason(suite, test).is_some()
-    }
-
-    fn nothing(&self) -> String {
-        "No tests are affected.".into()
+    /// Narrows projects to files by their imports. Bricks stay whole, as Polylith has them.
+    pub(super) fn judge(&self, workspace: &Workspace, graph: &Graph, suites: &[Listed]) -> Result<Verdicts> {
+        let (mut memory, folders) = (Memory::open(&workspace.cache), folders(graph));
+        let mut sources = Sources::new(&workspace.tree, &workspace.cache, &mut memory, &folders);
+        let narrows = graph.bricks.is_empty() && !self.words.all && !self.words.all_bricks;
+        let commit = self.changes.commit.as_deref().filter(|commit| narrows && !commit.is_empty());
+        let changed = commit.map(|commit| essential(&mut sources, commit, &self.changes.files));
+        let mut verdicts = Verdicts::new();
+        for suite in suites {
+            let project = &*suite.key.project;
+            let files: BTreeSet<_> = suite.tests.iter().filter_map(|test| test.file.as_deref()).collect();
+            let reached = match changed.as_ref().filter(|_| !suite.traits.check) {
+                Some(changed) => {
+                    Reached::new(&mut sources, graph, &self.words, project, changed, &Vec::from_iter(files))?
+                }
+                None => Reached::all(self.scope.projects.get(project).cloned()),
+            };
+            let tests = suite.tests.chunk_by(|a, b| a.file == b.file).flat_map(|tests| {
+                let reason = reached.reason(tests[0].file.as_deref()).map(Arc::<str>::from);
+                tests.iter().filter_map(move |test| {
+                    Some((test.id.clone(), vec![Stale { id: test.id.clone(), reason: reason.clone()? }]))
+                })
+            });
+            verdicts.insert(suite.key.clone(), tests.collect());
+        }
+        drop(sources);
+        memory.save(&workspace.cache, &workspace.tree);
+        Ok(verdicts)
     }
 }
 

@@ -1,0 +1,102 @@
+//! `muster watch`, followed through its events.
+
+use crate::promises::Deed::*;
+use crate::promises::Dialect;
+use crate::sandbox::Sandbox;
+use serde_json::Value;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+struct Watching {
+    muster: Child,
+    events: Receiver<Value>,
+}
+
+impl Watching {
+    fn new(project: &Sandbox) -> Self {
+        let mut command = project.command(&["watch", "--events", "-j1"]);
+        let mut muster =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let (lines, (sender, events)) =
+            (BufReader::new(muster.stdout.take().unwrap()).lines(), mpsc::channel());
+        std::thread::spawn(move || {
+            lines.map_while(Result::ok).try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
+        });
+        Self { muster, events }
+    }
+
+    /// Each test of the next run that has any, as `name:status`.
+    fn run(&self) -> String {
+        let mut tests = Vec::new();
+        loop {
+            let event = self.events.recv_timeout(Duration::from_secs(120)).expect("a run");
+            match event["event"].as_str().unwrap() {
+                "run_start" => tests.clear(),
+                "test_end" => {
+                    let name = event["id"].as_str().unwrap().rsplit(['_', ':']).next().unwrap();
+                    tests.push(format!("{name}:{}", event["status"].as_str().unwrap()));
+                }
+                "run_end" if !tests.is_empty() => return tests.join(" "),
+                _ => {}
+            }
+        }
+    }
+
+    fn press(&mut self, keys: &str) {
+        self.muster.stdin.as_mut().unwrap().write_all(keys.as_bytes()).unwrap();
+    }
+}
+
+impl Drop for Watching {
+    fn drop(&mut self) {
+        let _ = self.muster.kill();
+        let _ = self.muster.wait();
+    }
+}
+
+/// Saves as editors do: to another file, which then takes the place of the first.
+fn save(project: &Sandbox, path: &str, text: &str) {
+    project.write(&format!("{path}~"), text);
+    std::fs::rename(project.path(&format!("{path}~")), project.path(path)).unwrap();
+}
+
+#[test]
+fn each_save_runs_the_failing_and_the_affected_on_fresh_code() {
+    let shop =
+        |price: u32, tax: &str| format!("def price():\n    return {price}\ndef tax():\n    return {tax}\n");
+    let project = Dialect::Pytest.project(&[]);
+    project.write("shop.py", &shop(1, "2"));
+    project.write(
+        "test_shop.py",
+        "import shop\ndef test_price(): assert shop.price() == 1\ndef test_tax(): assert shop.tax() == 2\n",
+    );
+    let mut watching = Watching::new(&project);
+    assert_eq!(watching.run(), "price:passed tax:passed");
+    save(&project, "shop.py", &shop(5, "2"));
+    assert_eq!(watching.run(), "price:failed");
+    save(&project, "shop.py", &shop(5, "1 + 1"));
+    assert_eq!(watching.run(), "price:failed tax:passed");
+    watching.press("f");
+    assert_eq!(watching.run(), "price:failed");
+    save(&project, "shop.py", &shop(1, "1 + 1"));
+    assert_eq!(watching.run(), "price:passed");
+    save(&project, "more/deep/test_new.py", "def test_new(): pass\n");
+    assert_eq!(watching.run(), "new:passed");
+    watching.press("ptax\n");
+    assert_eq!(watching.run(), "tax:passed");
+    watching.press("q");
+    assert_eq!(watching.muster.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn a_save_in_mid_run_starts_over() {
+    let project = Dialect::Node.project(&[("a", Shell("echo $$ > .muster/pid; sleep 600"))]);
+    let mut watching = Watching::new(&project);
+    project.await_line(".muster/pid");
+    save(&project, Dialect::Node.file(), &Dialect::Node.source(&[("a", Pass)]));
+    assert_eq!(watching.run(), "a:passed");
+    watching.press("a");
+    assert_eq!(watching.run(), "a:passed");
+}
