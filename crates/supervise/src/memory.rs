@@ -4,6 +4,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use std::fs;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+const MOST_PROCESSES: usize = 512;
+
 #[derive(Debug, Default)]
 pub struct Cap {
     /// In bytes; zero is none.
@@ -23,15 +25,22 @@ impl Cap {
         self.peak.load(Relaxed)
     }
 
-    /// Kills each of muster's descendants that is over the limit. Keepers adopt orphans, so none is missed.
+    /// Kills each of muster's descendants that is over the limit, or one too many in its keeper's care.
+    /// Keepers adopt orphans, so none is missed.
     pub fn enforce(&self) {
-        let (mut open, limit) = (children(std::process::id() as i32), self.limit.load(Relaxed));
-        while let Some(pid) = open.pop() {
-            open.extend(children(pid));
-            let held = held(pid).unwrap_or(0);
-            self.peak.fetch_max(held, Relaxed);
-            if let Some(pid) = Pid::from_raw(pid).filter(|_| limit > 0 && held > limit) {
-                let _ = kill_process(pid, Signal::KILL);
+        let limit = self.limit.load(Relaxed);
+        for keeper in children(std::process::id() as i32) {
+            let (mut family, mut next) = (vec![keeper], 0);
+            while let Some(&pid) = family.get(next) {
+                family.extend(children(pid));
+                let held = held(pid).unwrap_or(0);
+                self.peak.fetch_max(held, Relaxed);
+                if let Some(pid) =
+                    Pid::from_raw(pid).filter(|_| limit > 0 && (held > limit || next > MOST_PROCESSES))
+                {
+                    let _ = kill_process(pid, Signal::KILL);
+                }
+                next += 1;
             }
         }
     }

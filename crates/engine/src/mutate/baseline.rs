@@ -1,7 +1,7 @@
 //! The run without any mutant: which tests there are, how long they take, and what each reaches.
 
 use super::bits::Bits;
-use super::court::{Court, Need, Ran};
+use super::court::{Court, Manner, Need, Ran};
 use muster_model::mutation::Switch;
 use muster_model::{Item, Status, SuiteKey, Test, TestResult, id};
 use muster_runners::mutation::{Scope, Sharing};
@@ -23,17 +23,20 @@ pub struct Group {
     pub fresh: bool,
     /// By file, where there is any.
     pub needs: HashMap<Option<Arc<str>>, Need>,
+    /// One for all groups of a suite.
     pub turn: Arc<Mutex<()>>,
     pub cases: Range<u32>,
     /// The seconds that its batch took beyond its tests.
     pub overhead: f64,
     /// How many switches ran outside its tests.
     pub steps: u64,
+    /// See [`Ran::prints`].
+    pub prints: HashMap<u32, u64>,
 }
 
 impl Group {
     pub fn split(suite: &SuiteKey, sharing: Sharing, tests: &[Test], filtered: bool) -> Vec<Self> {
-        let (mut groups, mut places) = (Vec::new(), HashMap::new());
+        let (mut groups, mut places, turn) = (Vec::new(), HashMap::new(), Arc::<Mutex<()>>::default());
         for test in tests {
             let name = match sharing.scope {
                 Scope::Suite => "",
@@ -48,10 +51,11 @@ impl Group {
                     filtered,
                     fresh: false,
                     needs: HashMap::new(),
-                    turn: Arc::default(),
+                    turn: turn.clone(),
                     cases: 0..0,
                     overhead: 0.0,
                     steps: 0,
+                    prints: HashMap::new(),
                 });
                 groups.len() - 1
             });
@@ -109,9 +113,21 @@ pub struct Baseline {
 impl Baseline {
     /// Runs each group once. The error is what failed.
     pub fn record(court: &Court, mut groups: Vec<Group>) -> Result<Self, Vec<TestResult>> {
-        let mut runs = court.across(groups.len(), |slot, at| {
-            court.run(slot, &groups[at], groups[at].items.clone(), Switch::Record, false)
-        });
+        let run =
+            |slot, group: &Group, manner| court.run(slot, group, group.items.clone(), Switch::Record, manner);
+        let mut runs = court.across(groups.len(), |slot, at| run(slot, &groups[at], Manner::Usual));
+        // The framework itself may never run two files at once. Those that cannot bear it run alone.
+        let crowded = court.slots() > 1 && groups.len() > 1;
+        for (group, ran) in groups.iter_mut().zip(&mut runs).filter(|_| crowded) {
+            if ran.results.iter().any(is_fault) {
+                court.clear_all();
+                *ran = run(0, group, Manner::Alone);
+                group.needs.extend(group.items.iter().map(|item| (item.file.clone(), Need::Solitude)));
+                if ran.results.iter().any(is_fault) {
+                    break;
+                }
+            }
+        }
         let faults: Vec<_> = runs
             .iter_mut()
             .flat_map(|ran| ran.results.extract_if(.., |result| is_fault(result)).collect::<Vec<_>>())
@@ -161,6 +177,9 @@ impl Baseline {
         // A mutant that breaks an import fails a file that has no tests, too.
         let empty = group.items.iter().filter(|item| item.group.is_some() && !filled.contains(&item.id));
         self.cases.extend(empty.map(|item| case(item.clone(), 0.0)));
+        if group.sharing.scope != Scope::Test {
+            group.prints = ran.prints();
+        }
         group.cases = first..self.cases.len() as u32;
         group.overhead = (ran.seconds - self.cost(group.cases.clone())).max(0.0);
         let below = self.below.entry(group.suite.clone()).or_default();

@@ -2,11 +2,26 @@
 
 use super::baseline::Group;
 use crate::parallel::lock;
+use muster_files::Digest;
 use muster_model::mutation::{Reach, Switch};
 use muster_model::{Batch, Event, Executor, Item, TestResult};
 use muster_supervise::{Supervisor, clock};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError, RwLock};
+
+/// How often a spare slot looks whether it is needed.
+const STANDBY: std::time::Duration = std::time::Duration::from_millis(50);
+
+/// How a batch is to be run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manner {
+    Usual,
+    /// While nothing else runs.
+    Alone,
+    /// In the very order of its items.
+    Ordered,
+}
 
 /// What a test needs of the others, by the user's settings or by the look of its file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +38,9 @@ pub struct Court<'a> {
     executor: &'a dyn Executor,
     supervisor: &'a Supervisor,
     slots: u32,
+    /// How many more slots may stand in for those that wait out a hang.
+    spares: u32,
+    waiting: AtomicU32,
     floor: RwLock<()>,
 }
 
@@ -36,6 +54,19 @@ pub struct Ran {
 }
 
 impl Ran {
+    /// For each mutant that ran after the imports, a digest of who reached it how often.
+    pub fn prints(&self) -> HashMap<u32, u64> {
+        let mut prints = HashMap::<u32, u64>::new();
+        for reach in self.reaches.iter().filter(|reach| !reach.at_import) {
+            let who = Digest::of(&*reach.id).0 as u64;
+            for &(mutant, count) in &reach.hits {
+                let print = prints.entry(mutant).or_default();
+                *print = print.wrapping_add(who.wrapping_mul(count));
+            }
+        }
+        prints
+    }
+
     pub fn failure(&self) -> Option<&TestResult> {
         self.results.iter().find(|result| result.outcome.is_failure())
     }
@@ -43,7 +74,20 @@ impl Ran {
 
 impl<'a> Court<'a> {
     pub fn new(executor: &'a dyn Executor, supervisor: &'a Supervisor, slots: u32) -> Self {
-        Self { executor, supervisor, slots, floor: RwLock::new(()) }
+        Self { executor, supervisor, slots, spares: 0, waiting: 0.into(), floor: RwLock::new(()) }
+    }
+
+    pub fn with_spares(mut self, spares: u32) -> Self {
+        self.spares = spares;
+        self
+    }
+
+    /// Does something that will most likely only wait, while a spare slot uses the core.
+    pub fn idling<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.waiting.fetch_add(1, Ordering::Relaxed);
+        let answer = wait();
+        self.waiting.fetch_sub(1, Ordering::Relaxed);
+        answer
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -53,16 +97,22 @@ impl<'a> Court<'a> {
     /// Does a job for each number below `count`, a slot to a thread. A stop leaves the answers short.
     pub fn across<T: Send>(&self, count: usize, job: impl Fn(u32, usize) -> T + Sync) -> Vec<T> {
         let (next, answers) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-        let work = |slot| {
-            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            for at in numbers.take_while(|&at| at < count && !self.is_stopped()) {
-                let answer = job(slot, at);
-                lock(&answers).push((at, answer));
+        let is_open = || next.load(Ordering::Relaxed) < count && !self.is_stopped();
+        let work = |slot: u32| {
+            while is_open() {
+                if slot >= self.slots + self.waiting.load(Ordering::Relaxed) {
+                    std::thread::park_timeout(STANDBY);
+                } else if let Some(at) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&at| at < count) {
+                    let answer = job(slot, at);
+                    lock(&answers).push((at, answer));
+                }
             }
         };
         std::thread::scope(|scope| {
-            (1..self.slots.min(count as u32)).for_each(|slot| drop(scope.spawn(move || work(slot))));
+            let slots = 1..(self.slots + self.spares).min(count as u32);
+            let others: Vec<_> = slots.map(|slot| scope.spawn(move || work(slot))).collect();
             work(0);
+            others.iter().for_each(|other| other.thread().unpark());
         });
         let mut answers = std::mem::take(&mut *lock(&answers));
         answers.sort_by_key(|(at, _)| *at);
@@ -70,8 +120,8 @@ impl<'a> Court<'a> {
     }
 
     /// Runs some of a group's tests. With a mutant on, it ends at the first failure.
-    pub fn run(&self, slot: u32, group: &Group, items: Vec<Item>, switch: Switch, alone: bool) -> Ran {
-        let need = if alone {
+    pub fn run(&self, slot: u32, group: &Group, items: Vec<Item>, switch: Switch, manner: Manner) -> Ran {
+        let need = if manner == Manner::Alone {
             Need::Solitude
         } else {
             items.iter().filter_map(|item| group.needs.get(&item.file).copied()).max().unwrap_or_default()
@@ -86,6 +136,7 @@ impl<'a> Court<'a> {
             switch: Some(switch),
             fail_fast: switch != Switch::Record,
             fresh: group.fresh,
+            ordered: manner == Manner::Ordered,
             ..Batch::new(group.suite.clone(), items)
         };
         let (mut ran, began) = (Ran::default(), clock::now());
@@ -107,13 +158,20 @@ impl<'a> Court<'a> {
     pub fn clear(&self, slot: u32) {
         self.executor.release(slot, &mut drop);
     }
+
+    pub fn clear_all(&self) {
+        std::thread::scope(|scope| {
+            (0..self.slots + self.spares).for_each(|slot| drop(scope.spawn(move || self.clear(slot))))
+        });
+    }
+
+    pub fn slots(&self) -> u32 {
+        self.slots
+    }
 }
 
 impl Drop for Court<'_> {
     fn drop(&mut self) {
-        let court = &*self;
-        std::thread::scope(|scope| {
-            (0..self.slots).for_each(|slot| drop(scope.spawn(move || court.clear(slot))))
-        });
+        self.clear_all();
     }
 }

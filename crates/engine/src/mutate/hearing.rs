@@ -4,7 +4,7 @@
 //! that lean on others, damage left in a warm worker, and a machine that has slowed down.
 
 use super::baseline::{Baseline, is_fault};
-use super::court::{Court, Ran};
+use super::court::{Court, Manner, Ran};
 use crate::parallel::lock;
 use muster_model::mutation::{Switch, Trial};
 use muster_model::{Item, Kind, Status, TestResult, id};
@@ -89,9 +89,11 @@ impl Hearing<'_> {
                 usual_steps,
             })
         });
-        let mut alone = false;
+        let (mut manner, mut hung) = (Manner::Usual, false);
         for look in 0..LOOKS {
-            let ran = self.court.run(slot, group, self.items(cases, look, accused.at_import), switch, alone);
+            let run =
+                || self.court.run(slot, group, self.items(cases, look, accused.at_import), switch, manner);
+            let ran = if hung { self.court.idling(run) } else { run() };
             let catch = self.catch(&ran, cases);
             if ran.runaway {
                 return Finding::Caught(Catch { failure: None, timeout: true, ..catch });
@@ -113,7 +115,7 @@ impl Hearing<'_> {
                 CONFLICT.is_match(&failure.outcome.message) || CONFLICT.is_match(&failure.outcome.stderr);
             let worn_out = group.sharing.warm && failure.outcome.kind == Some(Kind::Crash);
             if look == 0 && (catch.timeout || conflict || worn_out) {
-                alone = conflict;
+                (manner, hung) = (if conflict { Manner::Alone } else { Manner::Usual }, catch.timeout);
                 continue;
             }
             if look > 0 && group.sharing.warm {
@@ -122,7 +124,7 @@ impl Hearing<'_> {
             // Against a timeout, the control must show that the machine has time to spare.
             let control = accused
                 .number
-                .and_then(|_| self.control(slot, accused, &catch, look - i32::from(catch.timeout), alone));
+                .and_then(|_| self.control(slot, accused, &catch, look - i32::from(catch.timeout), manner));
             match control {
                 None => return Finding::Caught(catch),
                 Some(failure) if look > 0 && !is_timeout(&failure) || look + 1 == LOOKS => {
@@ -131,7 +133,9 @@ impl Hearing<'_> {
                         failure.key.id, failure.outcome.message
                     ));
                 }
-                Some(failure) => alone = !is_timeout(&failure),
+                Some(failure) => {
+                    (manner, hung) = (if is_timeout(&failure) { Manner::Usual } else { Manner::Alone }, false)
+                }
             }
             if group.sharing.warm {
                 self.court.clear(slot);
@@ -187,14 +191,14 @@ impl Hearing<'_> {
         accused: Accused,
         catch: &Catch,
         look: i32,
-        alone: bool,
+        manner: Manner,
     ) -> Option<TestResult> {
         let cases = &catch.cases;
         let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
         let as_in_baseline = group.sharing.scope == Scope::Test
             || cases.iter().copied().eq(group.cases.clone().take(cases.len()));
         let run = |cases: &[u32], switch| {
-            let ran = self.court.run(slot, group, self.items(cases, look, false), switch, alone);
+            let ran = self.court.run(slot, group, self.items(cases, look, false), switch, manner);
             let fault = ran.results.into_iter().find(is_fault);
             if fault.is_none() && switch == Switch::Off {
                 lock(self.sound).insert(cases.to_vec());

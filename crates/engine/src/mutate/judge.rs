@@ -140,7 +140,7 @@ impl<'a> Judge<'a> {
     ) -> Finding {
         let (baseline, leaning) = (self.hearing.baseline, &self.leanings[at]);
         let group = &baseline.groups[at];
-        let unstudied = group.sharing.scope != Scope::Test && leaning.depends(0).is_none();
+        let mut unstudied = group.sharing.scope != Scope::Test && leaning.depends(0).is_none();
         let (first, last) =
             ranked.iter().fold((u32::MAX, 0), |(first, last), &case| (first.min(case), last.max(case)));
         let mut all: Vec<_> = match ranked.iter().any(|&case| leaning.is_needy(case)) {
@@ -166,17 +166,22 @@ impl<'a> Judge<'a> {
                 _ => {}
             }
         }
+        let extra = baseline.cost(all.iter().copied()) - baseline.cost(ranked.iter().copied());
+        let is_stateless = |mutant| leaning.is_stateless(&self.hearing, slot, at, mutant);
+        if unstudied && extra > self.overhead(at, accused) && accused.number.is_some_and(is_stateless) {
+            (all, unstudied) = (ranked, false);
+            all.sort_unstable();
+        }
         match self.face(slot, accused, scene, &all) {
             Finding::Unsound(_) if all.len() < group.cases.len() => {
                 self.face(slot, accused, scene, &group.cases.clone().collect::<Vec<_>>())
             }
             missed @ Finding::Missed(_) if unstudied => {
-                let spent = baseline.cost(all) - baseline.cost(ranked);
                 let judged = self.judged.load(Ordering::Relaxed);
                 let ahead = self.total.saturating_sub(judged) as f64 / judged as f64;
                 let overhead = self.overhead(at, Accused { at_import: false, ..accused });
                 if leaning.charge(
-                    spent,
+                    extra,
                     ahead,
                     overhead * group.cases.len() as f64 + baseline.cost(group.cases.clone()),
                 ) {

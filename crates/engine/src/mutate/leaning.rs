@@ -1,10 +1,12 @@
 //! Tests that depend on a mutant without running it, because an earlier test filled a cache for them.
 //!
-//! Until more is known, a mutant survives only if it also gets past all later tests of its group. Recording
-//! each test by itself shows which of them it really needs to face. That is done where it pays.
+//! Until more is known, a mutant survives only if it also gets past all later tests of its group. Running
+//! the group backwards clears most mutants of that: where a value is kept, another test is then the first to
+//! need it. Recording each test by itself settles the rest. Each is done only where it pays.
 
 use super::baseline::is_fault;
 use super::bits::Bits;
+use super::court::Manner;
 use super::hearing::Hearing;
 use crate::parallel::lock;
 use muster_model::mutation::Switch;
@@ -30,15 +32,39 @@ struct Toll {
 #[derive(Debug, Default)]
 pub struct Leaning {
     apart: OnceLock<Apart>,
+    /// The prints of the run backwards, unless a test failed or the runner kept its own order.
+    backwards: OnceLock<Option<HashMap<u32, u64>>>,
     toll: Mutex<Toll>,
 }
 
 impl Leaning {
+    /// Whether each test runs a mutant equally often whichever others came before it.
+    pub fn is_stateless(&self, hearing: &Hearing, slot: u32, at: usize, mutant: u32) -> bool {
+        let (baseline, group) = (hearing.baseline, &hearing.baseline.groups[at]);
+        let backwards = self.backwards.get_or_init(|| {
+            let items = group.cases.clone().rev().flat_map(|case| hearing.items(&[case], 1, false));
+            let ran = hearing.court.run(slot, group, items.collect(), Switch::Record, Manner::Ordered);
+            let mut order: Vec<_> =
+                ran.results.iter().filter_map(|result| baseline.case_of(at, &result.key.id)).collect();
+            order.dedup();
+            let is_mirror =
+                order.into_iter().eq(group.cases.clone().rev()) && !ran.results.iter().any(is_fault);
+            is_mirror.then(|| ran.prints())
+        });
+        backwards.as_ref().is_some_and(|prints| prints.get(&mutant) == group.prints.get(&mutant))
+    }
+
     /// Records each test of the group by itself, but for the first, which the baseline did.
     pub fn study(&self, hearing: &Hearing, slot: u32, group: usize) {
         let (group, mut apart) = (&hearing.baseline.groups[group], Apart::default());
         for case in group.cases.clone().skip(1) {
-            let ran = hearing.court.run(slot, group, hearing.items(&[case], 1, false), Switch::Record, false);
+            let ran = hearing.court.run(
+                slot,
+                group,
+                hearing.items(&[case], 1, false),
+                Switch::Record,
+                Manner::Usual,
+            );
             if ran.results.iter().any(is_fault) {
                 apart.needy.insert(case);
             } else {

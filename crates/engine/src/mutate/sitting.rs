@@ -106,7 +106,12 @@ impl Sitting<'_> {
         docket.activity("running the tests without mutants");
         cap.set(None);
         let executor = session.executor(setting.supervisor, self.seat());
-        let court = Court::new(&executor, setting.supervisor, setting.slots);
+        let spares = if setting.workspace.settings.document.test.jobs.is_some() || setting.slots == 1 {
+            0
+        } else {
+            setting.slots
+        };
+        let court = Court::new(&executor, setting.supervisor, setting.slots).with_spares(spares);
         let groups = suites::groups(setting.workspace, &session, &*stage);
         let baseline = Baseline::record(&court, groups).map_err(|failures| suites::failing(&failures))?;
         if !baseline.has_tests {

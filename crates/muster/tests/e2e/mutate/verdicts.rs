@@ -91,7 +91,7 @@ fn a_test_that_reads_a_cache_counts_as_covering() {
     for padding in [0, 30] {
         let tests = format!(
             "const {{ rate }} = require('../src/a');\ntest('fills', () => {{ rate() }});\n\
-             for (let i = 0; i < {padding}; i++) test('idle ' + i, () => {{}});\ntest('reads', () => assert.equal(rate(), 6));"
+             for (let i = 0; i < {padding}; i++) test('idle ' + i, () => new Promise((done) => setTimeout(done, 3)));\ntest('reads', () => assert.equal(rate(), 6));"
         );
         let sandbox = project(&[
             ("src/a.js", "let known;\nexports.rate = () => known ??= 2 * 3;"),
@@ -207,6 +207,23 @@ fn a_mutant_that_eats_memory_is_ended() {
         ),
     ]);
     Mutants::judge(&sandbox, &[]).are(&[("400 + 400", "Killed")]);
+}
+
+#[test]
+fn tests_that_share_a_fixed_file_kill_nothing_by_meeting() {
+    let holds = "test('holds', async () => {
+        const fs = require('node:fs');
+        fs.writeFileSync('held', String(process.pid));
+        require('../src/a');
+        await new Promise((done) => setTimeout(done, 30));
+        assert.equal(fs.readFileSync('held', 'utf8'), String(process.pid));
+    });";
+    let sandbox = project(&[
+        ("src/a.js", "exports.a = [1 + 1, 2 + 2, 3 + 3];"),
+        ("test/a.js", holds),
+        ("test/b.js", holds),
+    ]);
+    assert_eq!(Mutants::judge(&sandbox, &["-j2"]).all("status"), ["Survived"; 4]);
 }
 
 #[test]
