@@ -127,7 +127,7 @@ impl Style {
         self.has_cases |= has_cases || loads;
         self.imports_pytest |= pytest_finds(name) && begins(&["import pytest", "from pytest"]);
         self.only_pytest_finds |= pytest_finds(name) && (plain || (has_cases && !unittest_finds(name)));
-        self.only_unittest_finds |= loads || (has_cases && !pytest_finds(name));
+        self.only_unittest_finds |= loads || (has_cases && unittest_finds(name) && !pytest_finds(name));
     }
 }
 
@@ -274,6 +274,8 @@ mod tests {
         assert_finds(&[("a_test.py", CASE)], &[("", Pytest)]);
         assert_finds(&[("test_a.py", CASE)], &[("", Unittest)]);
         assert_finds(&[("test_a.py", CASE), ("tox.ini", "deps = pytest")], &[("", Pytest)]);
+        let mixin = ("tests/__init__.py", "class Mixin:\n    def test_a(self): pass\n");
+        assert_finds(&[mixin, ("tests/test_a.py", CASE), ("tox.ini", "deps = pytest")], &[("", Pytest)]);
         assert_finds(&[("test_a.py", &loads), ("tox.ini", "deps = pytest")], &[("", Unittest)]);
         assert_finds(&[("test_a.py", &loads), ("pytest.ini", "")], &[("", Pytest)]);
         assert_finds(&[("tools/testbed.py", "print(1)")], &[]);

@@ -2,6 +2,7 @@
 
 mod django;
 mod forks;
+mod mutation;
 mod plugins;
 mod pytest;
 mod unittest;
