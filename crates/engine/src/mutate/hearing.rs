@@ -52,6 +52,8 @@ pub enum Finding {
     /// With the seconds that the batch cost beyond its tests.
     Missed(f64),
     Caught(Catch),
+    /// This case took too long for a hasty hearing, which proves nothing.
+    Stalled(u32),
     /// The tests fail without the mutant too, or did not all run.
     Unsound(String),
 }
@@ -74,8 +76,9 @@ pub struct Hearing<'a> {
 }
 
 impl Hearing<'_> {
-    /// `cases` are of one group, in its order.
-    pub fn hear(&self, slot: u32, accused: Accused, cases: &[u32]) -> Finding {
+    /// `cases` are of one group, in its order. A hasty hearing gives up on a test that hangs, as another may
+    /// well fail at once.
+    pub fn hear(&self, slot: u32, accused: Accused, cases: &[u32], hasty: bool) -> Finding {
         let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
         let usual_steps = group.steps + cases.iter().map(|&case| self.baseline.case(case).steps).sum::<u64>();
         let usual_hits = accused.hits.min(accused.peak * (cases.len() as u64 + 1));
@@ -91,8 +94,9 @@ impl Hearing<'_> {
         });
         let (mut manner, mut hung) = (Manner::Usual, false);
         for look in 0..LOOKS {
-            let run =
-                || self.court.run(slot, group, self.items(cases, look, accused.at_import), switch, manner);
+            let hasty = hasty && look == 0;
+            let items = self.items(cases, look - i32::from(hasty), accused.at_import);
+            let run = || self.court.run(slot, group, items, switch, manner);
             let ran = if hung { self.court.idling(run) } else { run() };
             let catch = self.catch(&ran, cases);
             if ran.runaway {
@@ -111,6 +115,9 @@ impl Hearing<'_> {
                     None => Finding::Missed(catch.overhead),
                 };
             };
+            if let Some(case) = self.baseline.find(&group.suite, &failure.key.id).filter(|_| hasty && catch.timeout) {
+                return Finding::Stalled(case);
+            }
             let conflict =
                 CONFLICT.is_match(&failure.outcome.message) || CONFLICT.is_match(&failure.outcome.stderr);
             let worn_out = group.sharing.warm && failure.outcome.kind == Some(Kind::Crash);
@@ -220,14 +227,16 @@ impl Hearing<'_> {
         if acquitted { None } else { run(cases, Switch::Off) }
     }
 
-    /// What to ask for, with time limits. A mutant that runs at import can add and rename tests, so it faces
+    /// What to ask for, with the time limits of a look; that before the first is hasty.
+    ///
+    /// A mutant that runs at import can add and rename tests, so it faces
     /// whole files where it faces all of a group.
     pub fn items(&self, cases: &[u32], look: i32, by_file: bool) -> Vec<Item> {
         let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
         let limit = |seconds: f64| {
             let first = self.clock.factor * (seconds + group.overhead)
                 + self.clock.allowance?.as_secs_f64() / PATIENCE;
-            Duration::try_from_secs_f64((first * PATIENCE.powi(look)).min(1e9)).ok()
+            Duration::try_from_secs_f64((if look < 0 { first / PATIENCE + 2.0 * seconds } else { first * PATIENCE.powi(look) }).min(1e9)).ok()
         };
         let cases = cases.iter().map(|&case| self.baseline.case(case));
         if cases.len() < group.cases.len() {

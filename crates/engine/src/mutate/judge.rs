@@ -16,6 +16,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// How many likely killers go into each batch that is tried before all of a group's tests.
 const PROBES: [usize; 4] = [1, 3, 12, 48];
 
+/// After so many tests have hung, the rest are expected to.
+const STALLS: usize = 4;
+
 /// A suite with no more tests than this is studied at once, whatever it costs.
 const FEW_CASES: usize = 24;
 
@@ -31,6 +34,14 @@ pub struct Judge<'a> {
     overheads: Vec<Mutex<[Option<f64>; 2]>>,
     total: usize,
     judged: AtomicUsize,
+}
+
+/// One mutant in one slot.
+#[derive(Clone, Copy)]
+struct Bout<'a> {
+    slot: u32,
+    accused: Accused,
+    scene: Scene<'a>,
 }
 
 /// A verdict, and whether it rests on its killer's file alone.
@@ -90,13 +101,13 @@ impl<'a> Judge<'a> {
                         .collect();
                     Box::new(groups.into_iter().map(move |group| {
                         let own = ranked.iter().copied().filter(|&case| baseline.case(case).group == group);
-                        self.face_covering(slot, accused, scene, group, own.collect())
+                        self.face_covering(Bout { slot, accused, scene }, group, own.collect())
                     }))
                 }
                 None => {
                     let groups = baseline.groups.iter().filter(|group| !group.cases.is_empty());
                     Box::new(groups.map(move |group| {
-                        self.hearing.hear(slot, accused, &group.cases.clone().collect::<Vec<_>>())
+                        self.hearing.hear(slot, accused, &group.cases.clone().collect::<Vec<_>>(), false)
                     }))
                 }
             };
@@ -104,7 +115,7 @@ impl<'a> Judge<'a> {
         let catch = findings.find_map(|finding| match finding {
             Finding::Caught(catch) => Some(catch),
             Finding::Unsound(reason) => doubt.replace(reason).and(None),
-            Finding::Missed(_) => None,
+            Finding::Missed(_) | Finding::Stalled(_) => None,
         });
         match (catch, doubt) {
             (Some(catch), _) => self.conviction(&catch),
@@ -128,64 +139,38 @@ impl<'a> Judge<'a> {
         (Verdict { killed_by: catch.killer, ..verdict }, narrow)
     }
 
-    /// A few likely killers first, while that is much cheaper than all; then all in their own order, which is
-    /// the only one in which they are known to pass.
-    fn face_covering(
-        &self,
-        slot: u32,
-        accused: Accused,
-        scene: Scene,
-        at: usize,
-        ranked: Vec<u32>,
-    ) -> Finding {
-        let (baseline, leaning) = (self.hearing.baseline, &self.leanings[at]);
+    /// A few likely killers first; then all in their own order, the only one in which they are known to pass.
+    fn face_covering(&self, bout: Bout, at: usize, mut ranked: Vec<u32>) -> Finding {
+        let (baseline, leaning, accused) = (self.hearing.baseline, &self.leanings[at], bout.accused);
         let group = &baseline.groups[at];
         let mut unstudied = group.sharing.scope != Scope::Test && leaning.depends(0).is_none();
-        let (first, last) =
-            ranked.iter().fold((u32::MAX, 0), |(first, last), &case| (first.min(case), last.max(case)));
+        let (first, last) = ranked.iter().fold((u32::MAX, 0), |(first, last), &case| (first.min(case), last.max(case)));
         let mut all: Vec<_> = match ranked.iter().any(|&case| leaning.is_needy(case)) {
             true => (group.cases.start..=last).collect(),
             false if unstudied => (first..group.cases.end).collect(),
             false => ranked.clone(),
         };
         all.sort_unstable();
+        let mut stalled = Vec::new();
+        if let Some(caught) = self.probe(bout, at, &ranked, &mut all, &mut stalled) {
+            return caught;
+        }
 
-        let mut likely = ranked.iter().copied().filter(|&case| !leaning.is_needy(case));
-        for size in PROBES {
-            let mut probe: Vec<_> = likely.by_ref().take(size).collect();
-            probe.sort_unstable();
-            let cost = |cases: &[u32]| self.overhead(at, accused) + baseline.cost(cases.iter().copied());
-            if probe.is_empty() || 2.0 * cost(&probe) > cost(&all) {
-                break;
-            }
-            match self.face(slot, accused, scene, &probe) {
-                caught @ Finding::Caught(_) => return caught,
-                Finding::Missed(_) if group.sharing.scope == Scope::Test => {
-                    all.retain(|case| !probe.contains(case))
-                }
-                _ => {}
-            }
-        }
         let extra = baseline.cost(all.iter().copied()) - baseline.cost(ranked.iter().copied());
-        let is_stateless = |mutant| leaning.is_stateless(&self.hearing, slot, at, mutant);
+        let is_stateless = |mutant| leaning.is_stateless(&self.hearing, bout.slot, at, mutant);
         if unstudied && extra > self.overhead(at, accused) && accused.number.is_some_and(is_stateless) {
+            ranked.sort_unstable();
             (all, unstudied) = (ranked, false);
-            all.sort_unstable();
         }
-        match self.face(slot, accused, scene, &all) {
-            Finding::Unsound(_) if all.len() < group.cases.len() => {
-                self.face(slot, accused, scene, &group.cases.clone().collect::<Vec<_>>())
-            }
+        match self.face_all(bout, &all, stalled) {
+            Finding::Unsound(_) if all.len() < group.cases.len() => self.face(bout, &group.cases.clone().collect::<Vec<_>>(), false),
             missed @ Finding::Missed(_) if unstudied => {
                 let judged = self.judged.load(Ordering::Relaxed);
                 let ahead = self.total.saturating_sub(judged) as f64 / judged as f64;
                 let overhead = self.overhead(at, Accused { at_import: false, ..accused });
-                if leaning.charge(
-                    extra,
-                    ahead,
-                    overhead * group.cases.len() as f64 + baseline.cost(group.cases.clone()),
-                ) {
-                    leaning.study(&self.hearing, slot, at);
+                let study = overhead * group.cases.len() as f64 + baseline.cost(group.cases.clone());
+                if leaning.charge(extra, ahead, study) {
+                    leaning.study(&self.hearing, bout.slot, at);
                 }
                 missed
             }
@@ -193,16 +178,54 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Tries ever more of the likely killers, while that is much cheaper than `all`.
+    fn probe(&self, bout: Bout, at: usize, ranked: &[u32], all: &mut Vec<u32>, stalled: &mut Vec<u32>) -> Option<Finding> {
+        let baseline = self.hearing.baseline;
+        let mut likely = ranked.iter().copied().filter(|&case| !self.leanings[at].is_needy(case));
+        for size in PROBES {
+            let mut probe: Vec<_> = likely.by_ref().take(size).collect();
+            probe.sort_unstable();
+            let cost = |cases: &[u32]| self.overhead(at, bout.accused) + baseline.cost(cases.iter().copied());
+            if probe.is_empty() || 2.0 * cost(&probe) > cost(all) {
+                break;
+            }
+            match self.face(bout, &probe, true) {
+                caught @ Finding::Caught(_) => return Some(caught),
+                Finding::Stalled(case) => stalled.push(case),
+                Finding::Missed(_) if baseline.groups[at].sharing.scope == Scope::Test => all.retain(|case| !probe.contains(case)),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// Waits out a hang only once the tests that do not hang have had their chance.
+    fn face_all(&self, bout: Bout, all: &[u32], mut stalled: Vec<u32>) -> Finding {
+        while stalled.len() < STALLS && all.len() > stalled.len().max(1) {
+            let others: Vec<_> = all.iter().copied().filter(|case| !stalled.contains(case)).collect();
+            match self.face(bout, &others, true) {
+                Finding::Stalled(case) => stalled.push(case),
+                finding if stalled.is_empty() || matches!(finding, Finding::Caught(_)) => return finding,
+                _ => break,
+            }
+        }
+        self.face(bout, all, false)
+    }
+
     /// One hearing, from which the odds and the costs learn.
-    fn face(&self, slot: u32, accused: Accused, scene: Scene, cases: &[u32]) -> Finding {
-        let finding = self.hearing.hear(slot, accused, cases);
+    fn face(&self, Bout { slot, accused, scene }: Bout, cases: &[u32], hasty: bool) -> Finding {
+        let finding = self.hearing.hear(slot, accused, cases, hasty);
         let measured = match &finding {
             Finding::Caught(catch) => {
                 let mut odds = lock(&self.odds);
-                catch.cases.iter().for_each(|&case| odds.note(scene, case, catch.killer == Some(case)));
+                catch.cases.iter().for_each(|&case| odds.note(scene, case, catch.killer == Some(case) && !catch.timeout));
                 (!catch.timeout).then_some(catch.overhead)
             }
             Finding::Missed(overhead) => Some(*overhead),
+            Finding::Stalled(case) => {
+                lock(&self.odds).note(scene, *case, false);
+                None
+            }
             Finding::Unsound(_) => None,
         };
         if let Some(measured) = measured {
