@@ -115,7 +115,9 @@ impl Hearing<'_> {
                     None => Finding::Missed(catch.overhead),
                 };
             };
-            if let Some(case) = self.baseline.find(&group.suite, &failure.key.id).filter(|_| hasty && catch.timeout) {
+            if let Some(case) =
+                self.baseline.find(&group.suite, &failure.key.id).filter(|_| hasty && catch.timeout)
+            {
                 return Finding::Stalled(case);
             }
             let conflict =
@@ -236,7 +238,11 @@ impl Hearing<'_> {
         let limit = |seconds: f64| {
             let first = self.clock.factor * (seconds + group.overhead)
                 + self.clock.allowance?.as_secs_f64() / PATIENCE;
-            Duration::try_from_secs_f64((if look < 0 { first / PATIENCE + 2.0 * seconds } else { first * PATIENCE.powi(look) }).min(1e9)).ok()
+            Duration::try_from_secs_f64(
+                (if look < 0 { first / PATIENCE + 2.0 * seconds } else { first * PATIENCE.powi(look) })
+                    .min(1e9),
+            )
+            .ok()
         };
         let cases = cases.iter().map(|&case| self.baseline.case(case));
         if cases.len() < group.cases.len() {

@@ -144,7 +144,8 @@ impl<'a> Judge<'a> {
         let (baseline, leaning, accused) = (self.hearing.baseline, &self.leanings[at], bout.accused);
         let group = &baseline.groups[at];
         let mut unstudied = group.sharing.scope != Scope::Test && leaning.depends(0).is_none();
-        let (first, last) = ranked.iter().fold((u32::MAX, 0), |(first, last), &case| (first.min(case), last.max(case)));
+        let (first, last) =
+            ranked.iter().fold((u32::MAX, 0), |(first, last), &case| (first.min(case), last.max(case)));
         let mut all: Vec<_> = match ranked.iter().any(|&case| leaning.is_needy(case)) {
             true => (group.cases.start..=last).collect(),
             false if unstudied => (first..group.cases.end).collect(),
@@ -163,7 +164,9 @@ impl<'a> Judge<'a> {
             (all, unstudied) = (ranked, false);
         }
         match self.face_all(bout, &all, stalled) {
-            Finding::Unsound(_) if all.len() < group.cases.len() => self.face(bout, &group.cases.clone().collect::<Vec<_>>(), false),
+            Finding::Unsound(_) if all.len() < group.cases.len() => {
+                self.face(bout, &group.cases.clone().collect::<Vec<_>>(), false)
+            }
             missed @ Finding::Missed(_) if unstudied => {
                 let judged = self.judged.load(Ordering::Relaxed);
                 let ahead = self.total.saturating_sub(judged) as f64 / judged as f64;
@@ -179,7 +182,14 @@ impl<'a> Judge<'a> {
     }
 
     /// Tries ever more of the likely killers, while that is much cheaper than `all`.
-    fn probe(&self, bout: Bout, at: usize, ranked: &[u32], all: &mut Vec<u32>, stalled: &mut Vec<u32>) -> Option<Finding> {
+    fn probe(
+        &self,
+        bout: Bout,
+        at: usize,
+        ranked: &[u32],
+        all: &mut Vec<u32>,
+        stalled: &mut Vec<u32>,
+    ) -> Option<Finding> {
         let baseline = self.hearing.baseline;
         let mut likely = ranked.iter().copied().filter(|&case| !self.leanings[at].is_needy(case));
         for size in PROBES {
@@ -192,7 +202,9 @@ impl<'a> Judge<'a> {
             match self.face(bout, &probe, true) {
                 caught @ Finding::Caught(_) => return Some(caught),
                 Finding::Stalled(case) => stalled.push(case),
-                Finding::Missed(_) if baseline.groups[at].sharing.scope == Scope::Test => all.retain(|case| !probe.contains(case)),
+                Finding::Missed(_) if baseline.groups[at].sharing.scope == Scope::Test => {
+                    all.retain(|case| !probe.contains(case))
+                }
                 _ => {}
             }
         }
@@ -218,7 +230,10 @@ impl<'a> Judge<'a> {
         let measured = match &finding {
             Finding::Caught(catch) => {
                 let mut odds = lock(&self.odds);
-                catch.cases.iter().for_each(|&case| odds.note(scene, case, catch.killer == Some(case) && !catch.timeout));
+                catch
+                    .cases
+                    .iter()
+                    .for_each(|&case| odds.note(scene, case, catch.killer == Some(case) && !catch.timeout));
                 (!catch.timeout).then_some(catch.overhead)
             }
             Finding::Missed(overhead) => Some(*overhead),
