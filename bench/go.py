@@ -33,7 +33,7 @@ def race_mutants(bench: Bench, package: str) -> None:
     print(f"\n{MODULE} mutants of {package}, builds included")
     ours = muster_rate(bench, project, package)
     with tempfile.NamedTemporaryFile(suffix=".json") as report:
-        # With its own time limit, which a warm cache makes tiny, it ends most builds and calls that a timeout.
+        # A warm cache makes its own time limit so short that it ends most builds as timeouts.
         command = [
             bench.peers / "gremlins/bin/gremlins",
             "unleash",

@@ -2,7 +2,9 @@
 
 mod choosing;
 mod frameworks;
+mod go;
 mod reuse;
+mod rust;
 mod verdicts;
 
 use crate::sandbox::{Ran, Sandbox, repository};

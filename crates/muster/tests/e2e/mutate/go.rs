@@ -1,0 +1,71 @@
+//! Mutants of Go, compiled and vetted by the real toolchain.
+
+use super::Mutants;
+use crate::go::module;
+
+#[test]
+fn each_mutant_gets_the_verdict_of_its_plain_edit() {
+    let base = r#"
+        package base
+
+        const Width = 8 >> 1
+
+        func Sum[T int | float64](all []T) (sum T) {
+        next:
+            for i := 0; i < len(all); i++ {
+                if all[i] == 0 {
+                    continue next
+                }
+                twice := all[i] * 2
+                sum += twice
+            }
+            return
+        }
+
+        func Join(a, b string) string { return a + b }
+
+        func Either(n int) bool { return n == 1 || n == 2 }
+
+        func Settle(n uint) uint {
+            for n != 7 {
+                n |= 7
+            }
+            return n
+        }
+
+        func Untested(n int) int { return n % 3 }
+    "#;
+    let test = r#"
+        package app
+
+        import ("os"; "os/exec"; "shop/base"; "testing")
+
+        func TestSum(t *testing.T) {
+            if base.Sum([]int{3, 0, 4}) != 14 || base.Width != 4 { t.Fail() }
+        }
+        func TestSettle(t *testing.T) {
+            if len(os.Args) == 2 {
+                os.Exit(int(base.Settle(0)))
+            }
+            child := exec.Command(os.Args[0], "-test.run=TestSettle")
+            child.Env = []string{}
+            if child.Run(); child.ProcessState.ExitCode() != 7 { t.Fail() }
+        }
+    "#;
+    let elsewhere = "package base\nfunc other(n int) int { return n &^ 1 }";
+    let sandbox = module(&[("base/base.go", base), ("base/base_windows.go", elsewhere), ("app/app_test.go", test)]);
+    Mutants::judge(&sandbox, &[]).are(&[
+        ("8 << 1", "Killed"),
+        ("all[i] / 2", "Killed"),
+        ("break next", "Killed"),
+        ("false && all[i] == 0", "Survived"),
+        ("a - b", "CompileError"),
+        ("n == 1 && n == 2", "CompileError"),
+        ("n &= 7", "Timeout"),
+        ("n * 3", "NoCoverage"),
+        ("n & 1", "Ignored"),
+    ]);
+
+    sandbox.edit("base/base.go", "n % 3", "n % missing");
+    sandbox.muster(&["mutate"]).code(1).says("undefined: missing").omits("muster_");
+}
