@@ -150,7 +150,7 @@ impl Doctests {
         self.all.get().is_some()
     }
 
-    /// At least those at or below these ids. The inner error is the failure of them all.
+    /// At least those at or below these ids, or with none given all. The inner error is the failure of them all.
     pub fn compiled(&self, ids: &[&str]) -> Result<Result<Arc<[Doctest]>, Outcome>> {
         let _alone = self.compiling.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(all) = self.all.get() {

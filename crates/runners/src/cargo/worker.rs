@@ -164,7 +164,9 @@ impl CargoWorker {
         if !doctests.are_ready() {
             monitor.observe(Message::Wait);
         }
-        let compiled = doctests.compiled(&items.iter().map(|item| &*item.id).collect::<Vec<_>>());
+        // A mutant faces them one batch after another, and rustdoc should start only once.
+        let only: Vec<_> = items.iter().filter(|_| batch.switch.is_none()).map(|item| &*item.id).collect();
+        let compiled = doctests.compiled(&only);
         if let Some(stop) = monitor.supervisor().stopped() {
             return Err(Halt::Stopped(stop));
         }

@@ -53,7 +53,8 @@ fn each_mutant_gets_the_verdict_of_its_plain_edit() {
         }
     "#;
     let elsewhere = "package base\nfunc other(n int) int { return n &^ 1 }";
-    let sandbox = module(&[("base/base.go", base), ("base/base_windows.go", elsewhere), ("app/app_test.go", test)]);
+    let sandbox =
+        module(&[("base/base.go", base), ("base/base_windows.go", elsewhere), ("app/app_test.go", test)]);
     Mutants::judge(&sandbox, &[]).are(&[
         ("8 << 1", "Killed"),
         ("all[i] / 2", "Killed"),

@@ -38,7 +38,11 @@ fn what_no_switch_can_hold_still_gets_its_true_verdict() {
             assert_eq!(crate::evens(&[1, 2, 3]).count(), 2);
         }
     "#;
-    let sandbox = Sandbox::new(&[("Cargo.toml", &manifest("shop", "")), ("src/lib.rs", lib), ("src/checks.rs", checks)]);
+    let sandbox = Sandbox::new(&[
+        ("Cargo.toml", &manifest("shop", "")),
+        ("src/lib.rs", lib),
+        ("src/checks.rs", checks),
+    ]);
     let before = sandbox.read("src/lib.rs");
     let mutants = Mutants::judge(&sandbox, &[]).are(&[
         ("n < 5", "Killed"),
@@ -68,7 +72,10 @@ fn a_dependant_kills_through_a_subprocess_without_environment() {
     "#;
     let sandbox = Sandbox::new(&[
         ("Cargo.toml", "[workspace]\nresolver = \"2\"\nmembers = [\"app\", \"base\"]"),
-        ("app/Cargo.toml", &manifest("app", "[dependencies]\nbase = { path = \"../base\", features = [\"sum\"] }")),
+        (
+            "app/Cargo.toml",
+            &manifest("app", "[dependencies]\nbase = { path = \"../base\", features = [\"sum\"] }"),
+        ),
         ("app/src/main.rs", "fn main() { println!(\"{}\", base::sum(2, 3)) }"),
         ("app/tests/cli.rs", test),
         ("base/Cargo.toml", &manifest("base", "[lib]\ndoctest = false\ntest = false\n[features]\nsum = []")),
