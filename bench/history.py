@@ -71,7 +71,7 @@ def loader(bench: Bench, tool: Path, counted: str) -> Side:
 
 def main(bench: Bench) -> None:
     inq = bench.peers / "inq/bin/inq"
-    loaders = [loader(bench, bench.muster, r"(\d+) failed"), loader(bench, inq, r"(?i)failed:\s+(\d+)")]
+    loaders = [loader(bench, bench.muster, r"(\d+) failed"), loader(bench, inq, r"(\d+) test\(s\) failed")]
     stores = {
         "muster": (bench.muster, filled(bench, bench.muster, 200)),
         "muster, 2,000 runs": (bench.muster, filled(bench, bench.muster, 2000)),
