@@ -1,6 +1,7 @@
 // The worker of a framework that runs test files in a pool of its own.
 'use strict';
 
+const diagnostics = require('node:diagnostics_channel');
 const fs = require('node:fs');
 const path = require('node:path');
 const { promisify } = require('node:util');
@@ -30,6 +31,14 @@ const { Report } = require('./report.cjs');
 const socket = Number(process.env.MUSTER_FD);
 const exit = process.exit.bind(process);
 const read = promisify(fs.read);
+
+/** The programs that the frameworks fork to run test files. */
+const POOL = /\/(vitest\/dist\/workers\/(forks|vmForks)|tinypool\/dist\/entry\/process|jest-worker\/build\/(workers\/)?processChild)\.js$/;
+
+// Tests read an empty stdin. The pools give theirs a pipe that nobody would ever close.
+diagnostics.subscribe('child_process', (/** @type {any} */ { process: child }) => {
+  child.once('spawn', () => child.spawnargs.some((/** @type {string} */ word) => POOL.test(word)) && child.stdin?.end());
+});
 
 /** @param {object} message */
 function send(message) {
