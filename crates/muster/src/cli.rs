@@ -56,8 +56,8 @@ fn names_command(words: &[OsString]) -> bool {
         if !word.starts_with('-') {
             // A bare word that is no command is a filter only if it looks like an id or a path; otherwise
             // it is more likely a mistyped command, for which clap has the better answer.
-            return Cli::command().find_subcommand(&*word).is_some()
-                || !(word.contains(['/', '.', ':']) || std::path::Path::new(&*word).exists());
+            return !(word.contains(['/', '.', ':']) || std::path::Path::new(&*word).exists())
+                || Cli::command().find_subcommand(&*word).is_some();
         }
         if matches!(&*word, "-h" | "--help" | "-V" | "--version") {
             return true;
