@@ -5,5 +5,5 @@ mod builtins;
 mod exec;
 mod runner;
 mod secrets;
-mod servers;
+pub mod servers;
 mod service;
