@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 )
 
 var served atomic.Int64
@@ -40,6 +41,10 @@ func serve(connection net.Conn) {
 		var body string
 		if id, isItem := strings.CutPrefix(request[1], "/items/"); isItem {
 			served.Add(1)
+			var slow bool
+			if id, slow = strings.CutSuffix(id, "?slow"); slow {
+				time.Sleep(2 * time.Millisecond)
+			}
 			body = fmt.Sprintf(`{"id":%s,"method":%q,"size":%d}`, id, request[0], size)
 		} else {
 			body = fmt.Sprint(served.Swap(0))

@@ -83,8 +83,9 @@ def k6_main(files: list[Path]) -> str:
     )
 
 
-def race(bench: Bench, home: Path, base: str, scripts: int, folders: int, with_node: bool) -> None:
+def race(bench: Bench, home: Path, base: str, scripts: int, folders: int, with_node: bool, query: str = "") -> None:
     title = f"{scripts} scripts in {folders} folders, {'beside Node' if with_node else 'beside hurl and k6'}"
+    title += ", when each answer takes 2 ms" if query else ""
     if not bench.wants(title):
         return
 
@@ -93,7 +94,7 @@ def race(bench: Bench, home: Path, base: str, scripts: int, folders: int, with_n
         for item in range(scripts):
             file = root / f"tests/folder{item % folders}/item{item}.{extension}"
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text([Call(method, f"{base}/items/{item}", item) for method in METHODS]))
+            file.write_text(text([Call(method, f"{base}/items/{item}{query}", item) for method in METHODS]))
         return root
 
     def served() -> int:
@@ -151,4 +152,5 @@ def main(bench: Bench) -> None:
             race(bench, home, base, scripts=10, folders=2, with_node=False)
             race(bench, home, base, scripts=200, folders=10, with_node=False)
             race(bench, home, base, scripts=200, folders=10, with_node=True)
+            race(bench, home, base, scripts=200, folders=10, with_node=False, query="?slow")
             race(bench, home, base, scripts=2000, folders=40, with_node=False)

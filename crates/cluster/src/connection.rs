@@ -68,7 +68,8 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(options: &Options) -> Result<Self, Refusal> {
-        let unable = |why: String| Refusal::unable(format!("cannot use the cluster at {}: {why}", options.address));
+        let unable =
+            |why: String| Refusal::unable(format!("cannot use the cluster at {}: {why}", options.address));
         let token = options.token.as_ref().map(|token| format!("Bearer {}", token.trim()).parse());
         let mut token: Option<MetadataValue<Ascii>> =
             token.transpose().map_err(|_| Refusal::usage("the cluster's token holds a control character"))?;
@@ -76,7 +77,8 @@ impl Connection {
         let service = InterceptedService::new(endpoint(options)?.connect_lazy(), Bearer(token));
 
         let mut client = CapabilitiesClient::new(service.clone());
-        let asked = client.get_capabilities(GetCapabilitiesRequest { instance_name: options.instance.clone() });
+        let asked =
+            client.get_capabilities(GetCapabilitiesRequest { instance_name: options.instance.clone() });
         let answer = tokio::time::timeout(FIRST_CONTACT, asked).await;
         let answer = answer.map_err(|_| unable(format!("no answer within {}", show(FIRST_CONTACT))))?;
         let abilities = answer.map_err(|status| unable(explain(&status)))?.into_inner();
@@ -95,7 +97,11 @@ impl Connection {
 
 fn endpoint(options: &Options) -> Result<Endpoint, Refusal> {
     let address = &options.address;
-    let malformed = || Refusal::usage(format!("`{address}` is not a cluster's address; write grpc://HOST:PORT or grpcs://HOST:PORT"));
+    let malformed = || {
+        Refusal::usage(format!(
+            "`{address}` is not a cluster's address; write grpc://HOST:PORT or grpcs://HOST:PORT"
+        ))
+    };
     let (scheme, place) = match address.split_once("://") {
         Some(("grpc" | "http", place)) => ("http", place),
         Some(("grpcs" | "https", place)) => ("https", place),
@@ -112,7 +118,9 @@ fn endpoint(options: &Options) -> Result<Endpoint, Refusal> {
         }
         return Ok(endpoint);
     }
-    let read = |path: &Utf8PathBuf| std::fs::read(path).map_err(|error| Refusal::usage(format!("{path}:1: {error}")));
+    let read = |path: &Utf8PathBuf| {
+        std::fs::read(path).map_err(|error| Refusal::usage(format!("{path}:1: {error}")))
+    };
     let Tls { ca, cert, key } = &options.tls;
     let mut tls = match ca {
         Some(ca) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(ca)?)),
@@ -121,7 +129,9 @@ fn endpoint(options: &Options) -> Result<Endpoint, Refusal> {
     if let Some(cert) = cert {
         tls = tls.identity(Identity::from_pem(read(cert)?, read(key.as_ref().unwrap_or(cert))?));
     }
-    let complaint = |error| Refusal::usage(format!("the TLS settings of [cluster] do not work: {:#}", anyhow::Error::from(error)));
+    let complaint = |error| {
+        Refusal::usage(format!("the TLS settings of [cluster] do not work: {:#}", anyhow::Error::from(error)))
+    };
     endpoint.tls_config(tls.domain_name(host)).map_err(complaint)
 }
 
@@ -134,7 +144,9 @@ pub fn explain(status: &Status) -> String {
     let cause = std::iter::successors(std::error::Error::source(status), |error| error.source()).last();
     let message = cause.map_or_else(|| status.message().to_owned(), ToString::to_string);
     match status.code() {
-        Code::Unauthenticated | Code::PermissionDenied => format!("it refuses the token or certificate: {message}"),
+        Code::Unauthenticated | Code::PermissionDenied => {
+            format!("it refuses the token or certificate: {message}")
+        }
         _ if cause.is_some() => message,
         code => format!("{message} ({code:?})"),
     }
@@ -143,7 +155,10 @@ pub fn explain(status: &Status) -> String {
 /// Whether a status speaks of the way to the server or of its load, rather than of the request.
 pub fn is_passing(status: &Status) -> bool {
     use Code::{Aborted, Cancelled, DeadlineExceeded, Internal, ResourceExhausted, Unavailable, Unknown};
-    matches!(status.code(), Unavailable | Unknown | Cancelled | Aborted | Internal | ResourceExhausted | DeadlineExceeded)
+    matches!(
+        status.code(),
+        Unavailable | Unknown | Cancelled | Aborted | Internal | ResourceExhausted | DeadlineExceeded
+    )
 }
 
 /// Tells a short outage from a lasting one.
@@ -165,7 +180,10 @@ impl Patience {
 }
 
 /// Makes a call that does no harm when repeated, and that takes at most `limit`, until it is answered.
-pub async fn persist<T, F: Future<Output = Result<T, Status>>>(limit: Duration, call: impl Fn() -> F) -> Result<T> {
+pub async fn persist<T, F: Future<Output = Result<T, Status>>>(
+    limit: Duration,
+    call: impl Fn() -> F,
+) -> Result<T> {
     let mut patience = Patience::default();
     loop {
         match tokio::time::timeout(limit, call()).await {

@@ -7,8 +7,8 @@ use anyhow::{Result, anyhow, bail};
 use bazel_remote_apis::build::bazel::remote::execution::v2::execution_client::ExecutionClient;
 use bazel_remote_apis::build::bazel::remote::execution::v2::execution_stage::Value as Stage;
 use bazel_remote_apis::build::bazel::remote::execution::v2::{
-    Action, ActionResult, Command, Digest, ExecuteOperationMetadata, ExecuteRequest, ExecuteResponse, FileNode,
-    Platform, WaitExecutionRequest, command, platform,
+    Action, ActionResult, Command, Digest, ExecuteOperationMetadata, ExecuteRequest, ExecuteResponse,
+    FileNode, Platform, WaitExecutionRequest, command, platform,
 };
 use bazel_remote_apis::google::longrunning::operations_client::OperationsClient;
 use bazel_remote_apis::google::longrunning::{CancelOperationRequest, Operation, operation};
@@ -42,12 +42,18 @@ impl Activity {
     }
 }
 
-pub async fn act(client: &Client, tree: &Tree, order: Vec<u8>, stopped: Stopped<'_>) -> Result<Option<Vec<u8>>> {
+pub async fn act(
+    client: &Client,
+    tree: &Tree,
+    order: Vec<u8>,
+    stopped: Stopped<'_>,
+) -> Result<Option<Vec<u8>>> {
     let mut reason = String::new();
     for attempt in 0..TRIES {
         let cached = client.options.cache && attempt == 0;
         let (blobs, action) = describe(&client.options, tree, order.clone(), cached);
-        let execution = Execution { client, action, cached, name: RefCell::default(), running: Cell::default() };
+        let execution =
+            Execution { client, action, cached, name: RefCell::default(), running: Cell::default() };
         let work = async {
             if attempt > 0 {
                 // The store may have dropped some of the inputs.
@@ -73,16 +79,20 @@ pub async fn act(client: &Client, tree: &Tree, order: Vec<u8>, stopped: Stopped<
 #[expect(deprecated, reason = "servers of API 2.0 and 2.1 read only the older fields")]
 fn describe(options: &Options, tree: &Tree, order: Vec<u8>, cached: bool) -> (Blobs, Digest) {
     let (mut blobs, mut top) = (Blobs::default(), tree.top.clone());
-    let mut add = |name: &str, bytes| top.files.push(FileNode { name: name.into(), digest: Some(blobs.add(bytes)), ..Default::default() });
+    let mut add = |name: &str, bytes| {
+        top.files.push(FileNode { name: name.into(), digest: Some(blobs.add(bytes)), ..Default::default() })
+    };
     add(ORDER, order);
     if !cached {
         // Some servers answer from their cache whatever they are told, unless an input differs.
         add("nonce", fastrand::u128(..).to_string().into());
     }
     top.files.sort_by(|a, b| a.name.cmp(&b.name));
-    let properties = options.platform.clone().into_iter().map(|(name, value)| platform::Property { name, value });
+    let properties =
+        options.platform.clone().into_iter().map(|(name, value)| platform::Property { name, value });
     let platform = Some(Platform { properties: properties.collect() });
-    let variables = tree.env.clone().into_iter().map(|(name, value)| command::EnvironmentVariable { name, value });
+    let variables =
+        tree.env.clone().into_iter().map(|(name, value)| command::EnvironmentVariable { name, value });
     let command = Command {
         arguments: vec![format!("./{BINARY}"), ARGUMENT.into()],
         environment_variables: variables.collect(),
@@ -91,7 +101,8 @@ fn describe(options: &Options, tree: &Tree, order: Vec<u8>, cached: bool) -> (Bl
         platform: platform.clone(),
         ..Default::default()
     };
-    let (seconds, nanos) = (options.action_timeout.as_secs() as i64, options.action_timeout.subsec_nanos() as i32);
+    let (seconds, nanos) =
+        (options.action_timeout.as_secs() as i64, options.action_timeout.subsec_nanos() as i32);
     let action = Action {
         command_digest: Some(blobs.add(command.encode_to_vec())),
         input_root_digest: Some(blobs.add(top.encode_to_vec())),
@@ -155,7 +166,8 @@ impl Execution<'_> {
                 Some(operation::Result::Error(status)) => return Ok(failed(status.code, &status.message)),
                 Some(operation::Result::Response(packed)) => {
                     self.client.activity.beat(true);
-                    return ExecuteResponse::decode(&*packed.value).map_err(|error| Status::data_loss(error.to_string()));
+                    return ExecuteResponse::decode(&*packed.value)
+                        .map_err(|error| Status::data_loss(error.to_string()));
                 }
                 None => {}
             }
@@ -186,7 +198,10 @@ impl Execution<'_> {
     }
 
     fn overdue(&self) -> anyhow::Error {
-        anyhow!("an action passed its limit of {}; raise `timeout` under [cluster]", show(self.client.options.action_timeout))
+        anyhow!(
+            "an action passed its limit of {}; raise `timeout` under [cluster]",
+            show(self.client.options.action_timeout)
+        )
     }
 
     /// The inner error is worth another try.
@@ -202,7 +217,9 @@ impl Execution<'_> {
         };
         let ActionResult { output_files, exit_code, stderr_raw, stderr_digest, .. } = result;
         let fetch = |digest| async move { storage::download(&self.client.connection, &digest).await };
-        if let Some(digest) = output_files.into_iter().find(|file| file.path == REPLY).and_then(|file| file.digest) {
+        if let Some(digest) =
+            output_files.into_iter().find(|file| file.path == REPLY).and_then(|file| file.digest)
+        {
             return Ok(Ok(fetch(digest).await?));
         }
         let stderr = match stderr_digest.filter(|_| stderr_raw.is_empty()) {
@@ -217,7 +234,8 @@ impl Execution<'_> {
     async fn cancel(&self) {
         if let Some(name) = self.name.take() {
             let mut service = OperationsClient::new(self.client.connection.service.clone());
-            _ = tokio::time::timeout(CANCELLING, service.cancel_operation(CancelOperationRequest { name })).await;
+            _ = tokio::time::timeout(CANCELLING, service.cancel_operation(CancelOperationRequest { name }))
+                .await;
         }
     }
 }
@@ -230,5 +248,8 @@ fn is_queued(metadata: &protobuf::Any) -> bool {
 }
 
 fn failed(code: i32, message: &str) -> ExecuteResponse {
-    ExecuteResponse { status: Some(rpc::Status { code, message: message.into(), details: Vec::new() }), ..Default::default() }
+    ExecuteResponse {
+        status: Some(rpc::Status { code, message: message.into(), details: Vec::new() }),
+        ..Default::default()
+    }
 }

@@ -58,14 +58,19 @@ async fn unless_stopped<T>(stopped: Stopped<'_>, work: impl Future<Output = T>) 
 
 impl Cluster for Client {
     fn ship(&self, shipment: Shipment, stopped: Stopped) -> Result<Option<Upload>, Refusal> {
-        let tree = Arc::new(Tree::of(shipment, &Cache::new(&self.options.root)).map_err(|error| self.refusal(&error))?);
+        let tree = Arc::new(
+            Tree::of(shipment, &Cache::new(&self.options.root)).map_err(|error| self.refusal(&error))?,
+        );
         *self.tree.lock().unwrap_or_else(PoisonError::into_inner) = tree.clone();
-        let upload = self.runtime.block_on(unless_stopped(stopped, storage::upload(&self.connection, &tree.blobs)));
+        let upload =
+            self.runtime.block_on(unless_stopped(stopped, storage::upload(&self.connection, &tree.blobs)));
         upload.transpose().map_err(|error| self.refusal(&error))
     }
 
     fn act(&self, order: Vec<u8>, stopped: Stopped) -> Result<Option<Vec<u8>>, Refusal> {
         let tree = self.tree.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        self.runtime.block_on(execution::act(self, &tree, order, stopped)).map_err(|error| self.refusal(&error))
+        self.runtime
+            .block_on(execution::act(self, &tree, order, stopped))
+            .map_err(|error| self.refusal(&error))
     }
 }

@@ -12,7 +12,7 @@ use bazel_remote_apis::google::bytestream::{ReadRequest, WriteRequest};
 use muster_model::cluster::{Input, Upload};
 use std::io::{self, Cursor, Read};
 use std::time::Duration;
-use tokio::task::JoinSet;
+use tokio::task::{JoinSet, LocalSet};
 use tonic::codegen::tokio_stream;
 use tonic::{Code, Status};
 
@@ -34,8 +34,10 @@ pub async fn upload(connection: &Connection, blobs: &Blobs) -> Result<Upload> {
     let mut missing = Vec::new();
     for part in digests.chunks(DIGESTS_ASKED) {
         let instance_name = connection.instance.clone();
-        let request = FindMissingBlobsRequest { instance_name, blob_digests: part.to_vec(), ..Default::default() };
-        let ask = || async { Store::new(connection.service.clone()).find_missing_blobs(request.clone()).await };
+        let request =
+            FindMissingBlobsRequest { instance_name, blob_digests: part.to_vec(), ..Default::default() };
+        let ask =
+            || async { Store::new(connection.service.clone()).find_missing_blobs(request.clone()).await };
         missing.extend(persist(limit(0), ask).await?.into_inner().missing_blob_digests);
     }
     missing.sort_by_key(|digest| digest.size_bytes);
@@ -53,19 +55,20 @@ pub async fn upload(connection: &Connection, blobs: &Blobs) -> Result<Upload> {
             None => parcels.push((size, vec![blob])),
         }
     }
-    let mut sending = JoinSet::new();
+    let (mut sending, local) = (JoinSet::new(), LocalSet::new());
     while !parcels.is_empty() || !sending.is_empty() {
         while let Some((size, parcel)) = parcels.pop_if(|_| sending.len() < UPLOADS_AT_ONCE) {
             let connection = connection.clone();
-            sending.spawn(async move {
+            let send = async move {
                 if size > connection.largest_batch {
                     persist(limit(size), || stream(&connection, &parcel[0].0, &parcel[0].1)).await
                 } else {
                     persist(limit(size), || batch(&connection, &parcel)).await
                 }
-            });
+            };
+            sending.spawn_local_on(send, &local);
         }
-        sending.join_next().await.transpose()?.transpose()?;
+        local.run_until(sending.join_next()).await.transpose()?.transpose()?;
     }
     Ok(upload)
 }
@@ -89,10 +92,20 @@ async fn batch(connection: &Connection, parcel: &[(Digest, Input)]) -> Result<()
         let mut data = Vec::new();
         let read = open(input).and_then(|mut reader| reader.read_to_end(&mut data));
         read.map_err(|error| rejection(input, Code::NotFound, error))?;
-        requests.push(batch_update_blobs_request::Request { digest: Some(digest.clone()), data, compressor: 0 });
+        requests.push(batch_update_blobs_request::Request {
+            digest: Some(digest.clone()),
+            data,
+            compressor: 0,
+        });
     }
-    let request = BatchUpdateBlobsRequest { instance_name: connection.instance.clone(), requests, ..Default::default() };
-    for response in Store::new(connection.service.clone()).batch_update_blobs(request).await?.into_inner().responses {
+    let request = BatchUpdateBlobsRequest {
+        instance_name: connection.instance.clone(),
+        requests,
+        ..Default::default()
+    };
+    for response in
+        Store::new(connection.service.clone()).batch_update_blobs(request).await?.into_inner().responses
+    {
         if let Some(status) = response.status.filter(|status| status.code != 0) {
             let blob = parcel.iter().find(|(digest, _)| Some(digest) == response.digest.as_ref());
             return Err(rejection(&blob.unwrap_or(&parcel[0]).1, status.code.into(), status.message));
@@ -101,15 +114,41 @@ async fn batch(connection: &Connection, parcel: &[(Digest, Input)]) -> Result<()
     Ok(())
 }
 
-fn resource(connection: &Connection, kind: &str, digest: &Digest) -> String {
-    let name = format!("{}/{kind}/{}/{}", connection.instance, digest.hash, digest.size_bytes);
-    name.trim_start_matches('/').to_owned()
+/// Makes a call on a blob's resource name. The API leaves an empty instance name out of it, which justbuild
+/// cannot parse, though it takes any name.
+async fn on_resource<T, F: Future<Output = Result<T, Status>>>(
+    connection: &Connection,
+    kind: &str,
+    digest: &Digest,
+    call: impl Fn(String) -> F,
+) -> Result<T, Status> {
+    let name = format!("{kind}/{}/{}", digest.hash, digest.size_bytes);
+    if !connection.instance.is_empty() {
+        return call(format!("{}/{name}", connection.instance)).await;
+    }
+    match call(name.clone()).await {
+        Err(status)
+            if status.code() == Code::InvalidArgument && status.message().contains("could not parse") =>
+        {
+            call(format!("remote-execution/{name}")).await
+        }
+        answer => answer,
+    }
 }
 
 async fn stream(connection: &Connection, digest: &Digest, input: &Input) -> Result<(), Status> {
     let digits = format!("{:032x}", fastrand::u128(..));
     let uuid = [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]).join("-");
-    let (resource_name, size) = (resource(connection, &format!("uploads/{uuid}/blobs"), digest), digest.size_bytes);
+    let kind = format!("uploads/{uuid}/blobs");
+    on_resource(connection, &kind, digest, |name| write(connection, name, digest.size_bytes, input)).await
+}
+
+async fn write(
+    connection: &Connection,
+    resource_name: String,
+    size: i64,
+    input: &Input,
+) -> Result<(), Status> {
     let mut reader = open(input).map_err(|error| rejection(input, Code::NotFound, error))?;
     let chunks = (0..size).step_by(CHUNK as usize).map_while(move |write_offset| {
         let mut data = Vec::with_capacity(CHUNK as usize);
@@ -121,22 +160,29 @@ async fn stream(connection: &Connection, digest: &Digest, input: &Input) -> Resu
     match written {
         Ok(answer) if answer.get_ref().committed_size == size => Ok(()),
         Ok(_) => Err(rejection(input, Code::DataLoss, "only a part arrived")),
-        Err(status) if status.code() == Code::InvalidArgument => Err(rejection(input, status.code(), status.message())),
+        Err(status) if status.code() == Code::InvalidArgument => {
+            Err(rejection(input, status.code(), status.message()))
+        }
         Err(status) => Err(status),
     }
 }
 
 pub async fn download(connection: &Connection, digest: &Digest) -> Result<Vec<u8>> {
-    let read = || async {
-        let request = ReadRequest { resource_name: resource(connection, "blobs", digest), ..Default::default() };
-        let mut client = ByteStreamClient::new(connection.service.clone()).max_decoding_message_size(16 << 20);
+    let read = |resource_name| async move {
+        let request = ReadRequest { resource_name, ..Default::default() };
+        let mut client =
+            ByteStreamClient::new(connection.service.clone()).max_decoding_message_size(16 << 20);
         let (mut chunks, mut bytes) = (client.read(request).await?.into_inner(), Vec::new());
         while let Some(chunk) = chunks.message().await? {
             bytes.extend(chunk.data);
         }
         Ok(bytes)
     };
-    let bytes = if digest.size_bytes == 0 { Vec::new() } else { persist(limit(digest.size_bytes), read).await? };
+    let bytes = if digest.size_bytes == 0 {
+        Vec::new()
+    } else {
+        persist(limit(digest.size_bytes), || on_resource(connection, "blobs", digest, read)).await?
+    };
     ensure!(digest_of(&bytes) == *digest, "it gave a damaged copy of a result");
     Ok(bytes)
 }

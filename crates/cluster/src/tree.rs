@@ -45,7 +45,8 @@ impl Tree {
             let (digest, is_executable) = match &input {
                 Input::Bytes(bytes) => (digest_of(bytes), false),
                 Input::File(file) => {
-                    let (hash, size_bytes) = stamps.recall(file, hash_file).with_context(|| format!("cannot read {file}"))?;
+                    let (hash, size_bytes) =
+                        stamps.recall(file, hash_file).with_context(|| format!("cannot read {file}"))?;
                     (Digest { hash, size_bytes }, file.metadata()?.permissions().mode() & 0o100 != 0)
                 }
             };
@@ -53,7 +54,10 @@ impl Tree {
             let mut parts = path.split('/').map(str::to_owned);
             let name = parts.next_back().unwrap_or_default();
             let folder = parts.fold(&mut top, |folder, part| folder.folders.entry(part).or_default());
-            folder.files.insert(name.clone(), FileNode { name, digest: Some(digest), is_executable, node_properties: None });
+            folder.files.insert(
+                name.clone(),
+                FileNode { name, digest: Some(digest), is_executable, node_properties: None },
+            );
         }
         stamps.save(cache);
         Ok(Self { top: top.seal(&mut blobs), blobs, env: shipment.env })

@@ -12,6 +12,7 @@ pub mod load;
 pub mod merge;
 pub mod mutate;
 pub mod plugin;
+pub mod remote;
 pub mod run;
 pub mod upgrade;
 pub mod watch;

@@ -2,9 +2,11 @@
 
 use crate::{Cache, Digest};
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -35,32 +37,39 @@ impl Stamp {
 
 /// One user's table of digests. Only the files that were asked about are kept for next time.
 #[derive(Debug)]
-pub struct Stamps {
+pub struct Stamps<T = Digest> {
     name: String,
-    known: HashMap<Utf8PathBuf, (Stamp, Digest)>,
-    used: HashMap<Utf8PathBuf, (Stamp, Digest)>,
+    known: HashMap<Utf8PathBuf, (Stamp, T)>,
+    used: HashMap<Utf8PathBuf, (Stamp, T)>,
     changed: bool,
 }
 
 impl Stamps {
+    /// The digest of a file's content, or none where no regular file can be read.
+    pub fn digest(&mut self, path: &Utf8Path) -> Option<Digest> {
+        self.recall(path, |path| Digest::of_file(path))
+    }
+}
+
+impl<T: Clone + Serialize + DeserializeOwned> Stamps<T> {
     pub fn open(cache: &Cache, name: &str) -> Self {
         let name = format!("stamps/{:.16}.json", Digest::of(name).to_string());
         Self { known: cache.load(&name).unwrap_or_default(), used: HashMap::new(), name, changed: false }
     }
 
-    /// The digest of a file's content, or none where no regular file can be read.
-    pub fn digest(&mut self, path: &Utf8Path) -> Option<Digest> {
+    /// What `hash` makes of a file's content, or none where no regular file can be read.
+    pub fn recall(&mut self, path: &Utf8Path, hash: impl FnOnce(&Utf8Path) -> io::Result<T>) -> Option<T> {
         let stamp = Stamp::of(&fs::metadata(path).ok().filter(Metadata::is_file)?);
         if let Some((path, entry)) = self.known.remove_entry(path) {
             self.used.insert(path, entry);
         }
-        if let Some(&(_, digest)) = self.used.get(path).filter(|(known, _)| *known == stamp) {
-            return Some(digest);
+        if let Some((_, digest)) = self.used.get(path).filter(|(known, _)| *known == stamp) {
+            return Some(digest.clone());
         }
         let settled = stamp.has_settled();
-        let digest = Digest::of_file(path).ok()?;
+        let digest = hash(path).ok()?;
         if settled {
-            self.used.insert(path.to_owned(), (stamp, digest));
+            self.used.insert(path.to_owned(), (stamp, digest.clone()));
             self.changed = true;
         }
         Some(digest)

@@ -42,6 +42,15 @@ pub enum Limit {
 }
 
 impl Limit {
+    /// The limit where one is always needed. One that is switched off is a year.
+    pub fn or(self, usual: Duration) -> Duration {
+        match self {
+            Self::Off => Duration::from_secs(365 * 86_400),
+            Self::Auto => usual,
+            Self::After(limit) => limit,
+        }
+    }
+
     /// The limit where history has no say.
     pub fn fixed(self) -> Option<Duration> {
         if let Self::After(limit) = self { Some(limit) } else { None }

@@ -1,6 +1,7 @@
 //! The words that every other crate shares: tests, results, events, batches, the worker protocol and
 //! the verdict. This crate does no I/O and knows no language.
 
+pub mod cluster;
 pub mod duration;
 pub mod graph;
 pub mod id;

@@ -19,14 +19,21 @@ pub fn connect(address: Option<&str>, workspace: &Workspace) -> Result<Option<Ar
     let settings = &workspace.settings.document.cluster;
     let test = &workspace.settings.document.test;
     if test.debug || test.update_snapshots {
-        return Err(Refusal::usage("--debug and --update-snapshots need this machine, so they cannot go with --cluster").into());
+        return Err(Refusal::usage(
+            "--debug and --update-snapshots need this machine, so they cannot go with --cluster",
+        )
+        .into());
     }
     let name = settings.token_env.as_deref().unwrap_or(TOKEN_VARIABLE);
     let token = std::env::var(name).ok().filter(|token| !token.is_empty());
     if token.is_none() && settings.token_env.is_some() {
-        return Err(workspace.settings.complain(&["cluster", "token-env"], &format!("{name} is not set")).into());
+        return Err(workspace
+            .settings
+            .complain(&["cluster", "token-env"], &format!("{name} is not set"))
+            .into());
     }
-    let [ca, cert, key] = [&settings.ca, &settings.cert, &settings.key].map(|file| file.as_deref().map(|file| workspace.path(file)));
+    let [ca, cert, key] = [&settings.ca, &settings.cert, &settings.key]
+        .map(|file| file.as_deref().map(|file| workspace.path(file)));
     let limit = |setting: Option<Parsed<Limit>>, usual| setting.map_or(usual, |limit| limit.0.or(usual));
     Ok(Some(Arc::new(Client::connect(Options {
         address: address.to_owned(),

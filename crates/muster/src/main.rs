@@ -1,6 +1,7 @@
 //! The binary: arguments in, one call, output out. What a command does lives in the other crates.
 
 mod cli;
+mod cluster;
 mod commands;
 mod output;
 mod shell;
@@ -14,6 +15,9 @@ fn main() -> ExitCode {
     match arguments.next().as_ref().and_then(|first| first.to_str()) {
         Some(keeper::ARGUMENT) => return keeper::main(arguments),
         Some(script::ARGUMENT) => return muster_script::main(std::env::args().nth(2)),
+        Some(muster_model::cluster::ARGUMENT) => {
+            return muster_engine::remote::action::main().unwrap_or_else(|error| fail(&error, false)).into();
+        }
         _ => {}
     }
     if let Some(code) = muster_runners::intercept() {

@@ -20,7 +20,8 @@ pub fn for_cluster(suites: &mut [Listed], jobs: &[Job], slots: u32) -> u32 {
     for (at, suite) in suites.iter_mut().enumerate() {
         let traits = &mut suite.traits;
         // Cutting a pack at its limit would leave crumbs, so files stay whole unless one outweighs a slot.
-        let is_lopsided = units.iter().any(|((suite, _), weight)| *suite == at && *weight > total / f64::from(slots));
+        let is_lopsided =
+            units.iter().any(|((suite, _), weight)| *suite == at && *weight > total / f64::from(slots));
         if traits.cohesion == Cohesion::Divisible && !is_lopsided {
             traits.cohesion = Cohesion::Together;
         }
@@ -49,14 +50,33 @@ mod tests {
             let (unit, pace): (Arc<str>, _) = (file.to_string().into(), -0.3 * (1.0 - random.f64()).ln());
             let error = 1.0 + (random.f64() - 0.5) / 1.5;
             for _ in 0..20 {
-                let (item, weight) = (Item { id: seconds.len().to_string().into(), ..Item::default() }, pace * 2.0 * random.f64());
+                let (item, weight) = (
+                    Item { id: seconds.len().to_string().into(), ..Item::default() },
+                    pace * 2.0 * random.f64(),
+                );
                 seconds.push(weight * error);
                 let (unit, placement) = (unit.clone(), Placement::default());
-                jobs.push(Job { suite: 0, item, unit, past: Some(weight), weight, failing: false, failures: 0, placement });
+                jobs.push(Job {
+                    suite: 0,
+                    item,
+                    unit,
+                    past: Some(weight),
+                    weight,
+                    failing: false,
+                    failures: 0,
+                    placement,
+                });
             }
         }
         let (key, history) = (SuiteKey::new("p", "r"), History::default());
-        let mut suites = [Listed { key, root: String::new(), traits: Traits::default(), tests: vec![], broken: vec![], history }];
+        let mut suites = [Listed {
+            key,
+            root: String::new(),
+            traits: Traits::default(),
+            tests: vec![],
+            broken: vec![],
+            history,
+        }];
         let slots = for_cluster(&mut suites, &jobs, workers);
         let mut queue = Queue::new(jobs, &suites, Sequence::Listed, slots);
         let mut free: BinaryHeap<_> = (0..slots).map(|slot| Reverse((Duration::ZERO, slot))).collect();
@@ -65,7 +85,12 @@ mod tests {
             let busy = match queue.next(slot, now) {
                 Turn::Run(batch) => {
                     ran += batch.items.len();
-                    action + batch.items.iter().map(|item| seconds[item.id.parse::<usize>().unwrap()]).sum::<f64>()
+                    action
+                        + batch
+                            .items
+                            .iter()
+                            .map(|item| seconds[item.id.parse::<usize>().unwrap()])
+                            .sum::<f64>()
                 }
                 Turn::Wait => 1.0,
                 Turn::Done => {

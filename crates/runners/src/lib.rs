@@ -5,6 +5,7 @@
 
 pub mod mutation;
 pub mod plugin;
+pub mod portable;
 pub mod script;
 
 mod cargo;

@@ -9,8 +9,25 @@ const VIRTUAL_ENVIRONMENT: &str = "pyvenv.cfg";
 
 /// The endings of files that hold code or say how to build it. Tests need them before git knows of them.
 const CODE: [&str; 19] = [
-    ".py", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".rs", ".go", ".clj", ".cljc",
-    "go.sum", "Cargo.lock", "tsconfig.json", "pytest.ini", "muster.toml",
+    ".py",
+    ".pyi",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".jsx",
+    ".ts",
+    ".mts",
+    ".cts",
+    ".tsx",
+    ".rs",
+    ".go",
+    ".clj",
+    ".cljc",
+    "go.sum",
+    "Cargo.lock",
+    "tsconfig.json",
+    "pytest.ini",
+    "muster.toml",
 ];
 
 /// Whether a file that git neither tracks nor ignores is needed all the same.
@@ -44,7 +61,9 @@ pub fn installed(context: &Context) -> Vec<Utf8PathBuf> {
         return linked.into_iter().chain(real).collect();
     }
     let runner = crate::find(&context.key.runner, &workspace.settings);
-    if runner.is_some_and(|runner| !runner.manifests().is_empty() && !runner.manifests().contains(&"package.json")) {
+    if runner
+        .is_some_and(|runner| !runner.manifests().is_empty() && !runner.manifests().contains(&"package.json"))
+    {
         return Vec::new();
     }
     let folders = workspace.tree.holding(&["package.json"]).into_iter().chain(["", &context.project.root]);
@@ -65,16 +84,20 @@ pub fn is_derived(name: &str) -> bool {
 pub fn may_hold_paths(file: &Utf8Path) -> bool {
     matches!(file.extension(), Some("pth" | "egg-link"))
         || file.file_name().is_some_and(|name| name.starts_with("__editable__"))
-        || file.parent().is_some_and(|folder| folder.ends_with(".bin") || folder.with_file_name(VIRTUAL_ENVIRONMENT).is_file())
+        || file.parent().is_some_and(|folder| {
+            folder.ends_with(".bin") || folder.with_file_name(VIRTUAL_ENVIRONMENT).is_file()
+        })
 }
 
 /// The folders that an editable install, of which `file` is a part, loads code from.
 pub fn editable_sources<'a>(file: &Utf8Path, text: &'a str) -> Vec<&'a Utf8Path> {
     let named: Vec<_> = match (file.extension(), file.file_name()) {
         (Some("pth" | "egg-link"), _) => text.lines().collect(),
-        (Some("py"), Some(name)) if name.starts_with("__editable__") => {
-            text.lines().filter(|line| line.starts_with("MAPPING")).flat_map(|line| line.split('\'')).collect()
-        }
+        (Some("py"), Some(name)) if name.starts_with("__editable__") => text
+            .lines()
+            .filter(|line| line.starts_with("MAPPING"))
+            .flat_map(|line| line.split('\''))
+            .collect(),
         _ => Vec::new(),
     };
     named.into_iter().map(Utf8Path::new).filter(|path| path.is_absolute() && path.exists()).collect()
@@ -92,7 +115,8 @@ pub fn adopt(folder: &Utf8Path) -> io::Result<()> {
     let own = find(&format!("python{minor}")).or_else(|| find("python3"));
     let own = own.ok_or_else(|| io::Error::other(format!("Python {minor} is not on the worker's PATH")))?;
     // What is on the PATH may be a launcher, or another environment's.
-    let asked = std::process::Command::new(own).args(["-c", "import sys; print(sys._base_executable)"]).output()?;
+    let asked =
+        std::process::Command::new(own).args(["-c", "import sys; print(sys._base_executable)"]).output()?;
     let own = Utf8PathBuf::from(String::from_utf8_lossy(&asked.stdout).trim_end());
     for entry in folder.join("bin").read_dir_utf8()? {
         let link = entry?.into_path();

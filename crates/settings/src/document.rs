@@ -1,7 +1,7 @@
 //! The shape of `muster.toml`.
 
 use crate::values::{Globs, Parsed, several};
-use crate::{MutateSettings, ScriptSettings, TestSettings};
+use crate::{ClusterSettings, MutateSettings, ScriptSettings, TestSettings};
 use muster_model::duration::Limit;
 use regex::Regex;
 use serde::Deserialize;
@@ -17,6 +17,7 @@ pub struct Document {
     pub snippets: BTreeMap<String, toml::Table>,
     pub scripts: ScriptSettings,
     pub mutate: MutateSettings,
+    pub cluster: ClusterSettings,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -22,6 +22,7 @@ pub struct Settings {
     /// The merged settings outside any project.
     pub document: Document,
     text: String,
+    snippets: Vec<String>,
     base: Vec<Layer>,
     command_line: Layer,
 }
@@ -48,19 +49,27 @@ impl Settings {
             )?;
         // The translation's lines are in no file, so no complaint may point at them.
         settings.text.clear();
+        settings.snippets = snippets.to_vec();
         settings.base[0].origin = foreign.file.into();
         Ok(settings)
     }
 
     pub fn parse(text: String, snippets: &[String], command_line: Table) -> Result<Self, Refusal> {
         let table = read(&text)?;
+        let names = snippets.to_vec();
         let snippets = snippets.iter().map(|name| snippet(&table, name)).collect::<Result<Vec<_>, _>>()?;
         let base = [Layer { origin: FILE.into(), table, joins: false }].into_iter().chain(snippets).collect();
         let command_line =
             Layer { origin: "command line".into(), table: under_test(command_line), joins: true };
-        let mut settings = Self { document: Document::default(), text, base, command_line };
+        let mut settings = Self { document: Document::default(), text, snippets: names, base, command_line };
         settings.document = settings.typed(None)?;
         Ok(settings)
+    }
+
+    /// The snippets and the command line that these settings were loaded with.
+    pub fn arguments(&self) -> (Vec<String>, Table) {
+        let test = self.command_line.table.get("test").and_then(Value::as_table);
+        (self.snippets.clone(), test.cloned().unwrap_or_default())
     }
 
     pub fn has_snippets(&self) -> bool {

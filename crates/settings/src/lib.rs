@@ -2,6 +2,7 @@
 //!
 //! Every complaint about a config file names its line. This crate runs nothing and writes nothing.
 
+mod cluster;
 mod document;
 mod foreign;
 mod layers;
@@ -12,6 +13,7 @@ mod scripts;
 mod test;
 mod values;
 
+pub use cluster::ClusterSettings;
 pub use document::{Document, Override, ProjectEntry, RunnerEntry};
 pub use foreign::{Foreign, RUNNER as FOREIGN_RUNNER, group_key};
 pub use layers::{Layer, Settings};

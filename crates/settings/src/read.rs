@@ -9,7 +9,7 @@ use toml::{Spanned, Table};
 pub const FILE: &str = "muster.toml";
 
 /// The tables of a snippet that merge over top-level ones; its other keys merge over `[test]`.
-pub(crate) const SNIPPET_SECTIONS: [&str; 3] = ["scripts", "mutate", "runners"];
+pub(crate) const SNIPPET_SECTIONS: [&str; 4] = ["cluster", "scripts", "mutate", "runners"];
 
 pub(crate) fn read(text: &str) -> Result<Table, Refusal> {
     check(text).and_then(|()| text.parse()).map_err(|error| {

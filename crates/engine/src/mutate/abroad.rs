@@ -17,8 +17,15 @@ use std::sync::Mutex;
 const SMALLEST_SHARE: usize = 20;
 
 /// Settles the pending mutants, and gives the tests that their verdicts speak of.
-pub fn judge(remote: Remote, setting: Setting, options: &MutateOptions, docket: &Docket) -> Result<Vec<ReportedTest>> {
-    let targets = STAGERS.iter().flat_map(|&stager| suites::targets(setting.workspace, stager, &docket.pending(stager.family())));
+pub fn judge(
+    remote: Remote,
+    setting: Setting,
+    options: &MutateOptions,
+    docket: &Docket,
+) -> Result<Vec<ReportedTest>> {
+    let targets = STAGERS
+        .iter()
+        .flat_map(|&stager| suites::targets(setting.workspace, stager, &docket.pending(stager.family())));
     let contexts: Vec<_> = targets.map(|target| setting.context(&target.project, &target.key)).collect();
     if contexts.is_empty() {
         return Err(Refusal::no_tests("no tests were found; `muster doctor` shows what was detected").into());
@@ -32,11 +39,17 @@ pub fn judge(remote: Remote, setting: Setting, options: &MutateOptions, docket: 
     let slots = remote::slots(setting.workspace.settings.document.test.jobs);
     let count = pending.len().div_ceil(SMALLEST_SHARE).min(slots as usize);
     // Neighbours cost about the same, so dealing them out in turn evens the shares.
-    let shares = (0..count).map(|first| pending.iter().copied().skip(first).step_by(count).collect()).collect();
+    let shares =
+        (0..count).map(|first| pending.iter().copied().skip(first).step_by(count).collect()).collect();
     let gathered = Mutex::new(Gathered::default());
     let outcomes = parallel::map(shares, slots, |share: Vec<&Mutant>| {
         let ids: BTreeSet<_> = share.iter().map(|mutant| mutant.id.to_string()).collect();
-        let order = Order::Mutants { ids, paths: options.paths.clone(), coverage: options.coverage, typecheck: options.typecheck };
+        let order = Order::Mutants {
+            ids,
+            paths: options.paths.clone(),
+            coverage: options.coverage,
+            typecheck: options.typecheck,
+        };
         let outcome = remote.order(&order).and_then(|reply| {
             reply.map_or(Ok(()), |reply| lock(&gathered).take_in(reply.mutants, reply.events, &share, docket))
         });
@@ -54,7 +67,13 @@ struct Gathered {
 }
 
 impl Gathered {
-    fn take_in(&mut self, report: MutationReport, notes: Vec<Event>, share: &[&Mutant], docket: &Docket) -> Result<()> {
+    fn take_in(
+        &mut self,
+        report: MutationReport,
+        notes: Vec<Event>,
+        share: &[&Mutant],
+        docket: &Docket,
+    ) -> Result<()> {
         for note in notes {
             if let Event::Note { level, text } = note
                 && self.notes.insert(text.clone())
@@ -70,10 +89,19 @@ impl Gathered {
             })
         };
         let places: Vec<_> = report.tests.into_iter().map(place).collect();
-        let mut verdicts: HashMap<_, _> = report.files.into_iter().flat_map(|file| file.mutants).map(|(mutant, verdict)| (mutant.id, verdict)).collect();
+        let mut verdicts: HashMap<_, _> = report
+            .files
+            .into_iter()
+            .flat_map(|file| file.mutants)
+            .map(|(mutant, verdict)| (mutant.id, verdict))
+            .collect();
         for mutant in share {
             let verdict = verdicts.remove(&mutant.id).unwrap_or_default();
-            ensure!(verdict.fate != Fate::Pending, "the cluster's worker gave no verdict on mutant {}", mutant.id);
+            ensure!(
+                verdict.fate != Fate::Pending,
+                "the cluster's worker gave no verdict on mutant {}",
+                mutant.id
+            );
             let covered_by = verdict.covered_by.iter().map(|&test| places[test as usize]).collect();
             let killed_by = verdict.killed_by.map(|test| places[test as usize]);
             docket.settle(mutant.number, Verdict { covered_by, killed_by, ..verdict });

@@ -1,6 +1,7 @@
 //! `muster mutate`: find the mutants, stage them, record a baseline, and judge each against the tests that
 //! reach it.
 
+mod abroad;
 mod baseline;
 mod bits;
 mod court;
@@ -18,19 +19,21 @@ mod sources;
 mod suites;
 
 use crate::parallel::lock;
+use crate::remote::Remote;
 use crate::session::Setting;
 use crate::{Invocation, Shard};
 use anyhow::Result;
 use docket::Docket;
 use inputs::Inputs;
 use muster_files::Key;
+use muster_model::cluster::Cluster;
 use muster_model::mutation::{Fate, MutationEvent, MutationReport, Thresholds};
 use muster_runners::{STAGERS, Workspace};
 use muster_settings::{Coverage, MutateSettings, Parsed, Percent, StrykerConfig};
 use muster_supervise::{Policy, Supervisor, clock, signals};
 use precedents::Precedents;
 use sitting::Sitting;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Default)]
@@ -49,6 +52,10 @@ pub struct MutateOptions {
     pub fresh: bool,
     /// The files that the caller will write, which are no input of any test.
     pub outputs: Vec<String>,
+    /// Only the mutants with these ids.
+    pub only: Option<BTreeSet<String>>,
+    /// Where the mutants are judged, if not here.
+    pub cluster: Option<Arc<dyn Cluster>>,
 }
 
 /// Who follows a mutation run.
@@ -95,6 +102,11 @@ pub fn mutate(
     let slots = crate::run::slots(workspace);
     let setting =
         Setting { workspace, invocation: &options.invocation, supervisor: &supervisor, run: 0, slots };
+    if let Some(cluster) = options.cluster.as_deref() {
+        docket.tell(MutationEvent::Planned(pending as u64));
+        let tests = abroad::judge(Remote { cluster, supervisor: &supervisor }, setting, options, &docket)?;
+        return Ok(finish(MutationReport { files: docket.into_files(), tests, ..MutationReport::default() }));
+    }
     let inputs = Inputs::survey(workspace, &options.outputs, ambient(setting, &settings, &docket)?);
     let precedents = Precedents::open(workspace, options.fresh, &docket)?;
     let mut whole = Key::default();

@@ -48,25 +48,51 @@ pub fn main() -> Result<u8> {
 fn carry_out(top: &Utf8Path) -> Result<Reply> {
     let began = clock::now().as_secs_f64();
     let layout: Layout = serde_json::from_slice(&fs::read(top.join(LAYOUT))?)?;
-    ensure!(layout.version == env!("CARGO_PKG_VERSION"), "the `binary` under [cluster] is not muster {}", layout.version);
+    ensure!(
+        layout.version == env!("CARGO_PKG_VERSION"),
+        "the `binary` under [cluster] is not muster {}",
+        layout.version
+    );
     let workspace = Arc::new(unpack(top, &layout)?);
     let supervisor = Supervisor::new(crate::run::policy(&workspace))?;
     let Layout { runner_args, verbosity, color, toolchains, .. } = layout;
     let invocation = Invocation { runner_args, verbosity, color, ..Invocation::default() };
-    let mut setting = Setting { workspace: &workspace, invocation: &invocation, supervisor: &supervisor, run: 0, slots: 1 };
+    let mut setting = Setting {
+        workspace: &workspace,
+        invocation: &invocation,
+        supervisor: &supervisor,
+        run: 0,
+        slots: 1,
+        trace: false,
+    };
     let mut reply = Reply::default();
     match serde_json::from_slice(&fs::read(top.join(ORDER))?)? {
         Order::Tests { batch, run, companion, exact, asked } => {
             setting.run = run;
-            toolchains.iter().filter(|(key, _)| *key == batch.suite).try_for_each(|home| compare(setting, home))?;
+            toolchains
+                .iter()
+                .filter(|(key, _)| *key == batch.suite)
+                .try_for_each(|home| compare(setting, home))?;
             let query = Query { exact, asked, within: files_of(&workspace, &batch), ..Query::default() };
             let runner = find(&batch.suite.runner, &workspace.settings).context("there is no such runner")?;
             let project = project(&workspace, &batch.suite)?;
-            reply.events = test(setting, Target { project, key: batch.suite.clone(), runner, companion, query }, &batch)?;
+            reply.events = test(
+                setting,
+                Target { project, key: batch.suite.clone(), runner, companion, query },
+                &batch,
+            )?;
         }
         Order::Mutants { ids, paths, coverage, typecheck } => {
             toolchains.iter().try_for_each(|home| compare(setting, home))?;
-            let options = MutateOptions { invocation: invocation.clone(), paths, coverage, typecheck, only: Some(ids), fresh: true, ..MutateOptions::default() };
+            let options = MutateOptions {
+                invocation: invocation.clone(),
+                paths,
+                coverage,
+                typecheck,
+                only: Some(ids),
+                fresh: true,
+                ..MutateOptions::default()
+            };
             reply.mutants = mutate(&workspace, &options, &mut reply.events)?;
         }
     }
@@ -98,7 +124,11 @@ fn unpack(top: &Utf8Path, layout: &Layout) -> Result<Workspace> {
     let folders = Regex::new(&format!(r"(?m)(^|[^\w./-])({})($|[^\w.-])", names.join("|")))?;
     let moved = |text: &str| {
         let place = |found: &regex::Captures| {
-            let folder = if found[2] == *home.as_str() { root.to_string() } else { format!("{top}/{OUTSIDE}{}", &found[2]) };
+            let folder = if found[2] == *home.as_str() {
+                root.to_string()
+            } else {
+                format!("{top}/{OUTSIDE}{}", &found[2])
+            };
             format!("{}{folder}{}", &found[1], &found[3])
         };
         folders.replace_all(text, place).into_owned()
@@ -120,7 +150,10 @@ fn unpack(top: &Utf8Path, layout: &Layout) -> Result<Workspace> {
     let workspace = Workspace::open(&root, &layout.snippets, command_line)?;
     // Servers hand out read-only links into their store, and a test may well write to a file of its project.
     for file in workspace.tree.under("").iter().map(|file| workspace.path(file)) {
-        if file.symlink_metadata().is_ok_and(|facts| facts.is_file() && (facts.nlink() > 1 || facts.permissions().readonly())) {
+        if file
+            .symlink_metadata()
+            .is_ok_and(|facts| facts.is_file() && (facts.nlink() > 1 || facts.permissions().readonly()))
+        {
             rewrite(&file, &fs::read(&file)?)?;
         }
     }
@@ -137,7 +170,12 @@ fn rewrite(file: &Utf8Path, content: &[u8]) -> Result<()> {
 
 fn project(workspace: &Workspace, key: &SuiteKey) -> Result<Arc<Project>> {
     let found = workspace.projects.iter().find(|project| *project.name == *key.project).cloned();
-    found.with_context(|| format!("the files that were sent make no project {}; name what is missing in `inputs` under [cluster]", key.project))
+    found.with_context(|| {
+        format!(
+            "the files that were sent make no project {}; name what is missing in `inputs` under [cluster]",
+            key.project
+        )
+    })
 }
 
 /// Refuses a toolchain whose major or minor version is not the one at home.
@@ -151,17 +189,22 @@ fn compare(setting: Setting, (key, home): &(SuiteKey, String)) -> Result<()> {
 
 /// The files to list, or none where that would not do for some test.
 fn files_of(workspace: &Workspace, batch: &Batch) -> Vec<String> {
-    let files = batch.items.iter().map(|item| item.file.as_deref().filter(|file| id::covers(file, &item.id) && workspace.tree.has(file)));
+    let files = batch.items.iter().map(|item| {
+        item.file.as_deref().filter(|file| id::covers(file, &item.id) && workspace.tree.has(file))
+    });
     files.collect::<Option<BTreeSet<_>>>().into_iter().flatten().map(str::to_owned).collect()
 }
 
 fn test(setting: Setting, target: Target, batch: &Batch) -> Result<Vec<Event>> {
-    let mut session = Session::open(setting, vec![target], &|target, context| target.runner.open(context), &|_| {})?;
+    let mut session =
+        Session::open(setting, vec![target], &|target, context| target.runner.open(context), &|_| {})?;
     if let Some(trouble) = session.troubles.pop() {
         return Err(trouble);
     }
     // The listing at home has given its notes, and its failures that these tests have no part in.
-    let bears = |entry: &Arc<str>| *entry == batch.suite.label() || batch.items.iter().any(|item| id::related(entry, &item.id));
+    let bears = |entry: &Arc<str>| {
+        *entry == batch.suite.label() || batch.items.iter().any(|item| id::related(entry, &item.id))
+    };
     let mut events = std::mem::take(&mut session.events[0]);
     events.retain(|event| matches!(event, Event::TestEnd(result) if bears(&result.key.id)));
     let broken = events.len() as i64;
@@ -170,7 +213,8 @@ fn test(setting: Setting, target: Target, batch: &Batch) -> Result<Vec<Event>> {
     let suite = &session.listed[0];
     let units: HashMap<_, _> = suite.tests.iter().map(|test| (&*test.id, test.unit())).collect();
     let unit = |entry: &str| id::lineage(entry).find_map(|above| units.get(above));
-    let executor = session.executor(setting.supervisor, Seat { run: setting.run, slots: 1, ..Seat::default() });
+    let executor =
+        session.executor(setting.supervisor, Seat { run: setting.run, slots: 1, ..Seat::default() });
     for items in batch.items.chunk_by(|a, b| suite.traits.packs || unit(&a.id) == unit(&b.id)) {
         let part = Batch { items: items.to_vec(), ..Batch::clone(batch) };
         executor.execute(0, &part, &mut |event| events.push(event));

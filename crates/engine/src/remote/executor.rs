@@ -32,8 +32,13 @@ impl<'a> RemoteExecutor<'a> {
         let cache = contexts.iter().any(|context| context.workspace.settings.document.cluster.cache);
         let executor = Self { remote, session, run: if cache { 0 } else { run }, trouble: Mutex::default() };
         if !contexts.is_empty() {
-            let files = session.listed.iter().flat_map(|suite| &suite.tests).filter_map(|test| test.file.as_deref());
-            executor.check(remote.ship(contexts, invocation, files)).map(Event::info).into_iter().for_each(emit);
+            let files =
+                session.listed.iter().flat_map(|suite| &suite.tests).filter_map(|test| test.file.as_deref());
+            executor
+                .check(remote.ship(contexts, invocation, files))
+                .map(Event::info)
+                .into_iter()
+                .for_each(emit);
         }
         executor
     }
@@ -60,7 +65,10 @@ impl Executor for RemoteExecutor<'_> {
         let sent = clock::now().as_secs_f64();
         let Some(reply) = self.check(self.remote.order(&order)) else {
             for item in &batch.items {
-                let result = TestResult::new(batch.suite.test(item.id.clone()), Outcome::not_run("the run was stopped"));
+                let result = TestResult::new(
+                    batch.suite.test(item.id.clone()),
+                    Outcome::not_run("the run was stopped"),
+                );
                 sink(Event::Found { count: 1 - i64::from(item.expected()) });
                 sink(Event::TestEnd(TestResult { started: sent, slot, ..result }));
             }

@@ -106,7 +106,9 @@ impl Remote<'_> {
         let layout = Layout { version, snippets, command_line, runner_args, verbosity, color, ..layout };
         shipment.inputs.insert(LAYOUT.into(), Input::Bytes(serde_json::to_vec(&layout)?));
         let upload = self.cluster.ship(shipment, &|| self.supervisor.stopped().is_some())?;
-        Ok(upload.map(|Upload { total, sent }| format!("Uploaded {} of {} kB", sent.div_ceil(1000), total.div_ceil(1000))))
+        Ok(upload.map(|Upload { total, sent }| {
+            format!("Uploaded {} of {} kB", sent.div_ceil(1000), total.div_ceil(1000))
+        }))
     }
 
     /// Gives nothing once the job is stopped.
@@ -115,12 +117,16 @@ impl Remote<'_> {
         let Some(reply) = reply else { return Ok(None) };
         let reply: Reply = serde_json::from_slice(&reply).context("an action's reply cannot be read")?;
         match reply.refusal {
-            Some((code, message)) => Err(Refusal { code, message: format!("on the cluster's worker: {message}") }.into()),
+            Some((code, message)) => {
+                Err(Refusal { code, message: format!("on the cluster's worker: {message}") }.into())
+            }
             None => Ok(Some(reply)),
         }
     }
 }
 
 fn toolchain(context: &Context) -> Result<String> {
-    find(&context.key.runner, &context.workspace.settings).context("there is no such runner")?.toolchain(context)
+    find(&context.key.runner, &context.workspace.settings)
+        .context("there is no such runner")?
+        .toolchain(context)
 }

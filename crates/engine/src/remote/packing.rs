@@ -14,7 +14,10 @@ use std::fs;
 /// No installer writes a path into a larger file.
 const LARGEST_BAKED: u64 = 256 << 10;
 
-pub(super) fn pack<'f>(contexts: &[Context], needed: impl Iterator<Item = &'f str>) -> Result<(Shipment, Layout)> {
+pub(super) fn pack<'f>(
+    contexts: &[Context],
+    needed: impl Iterator<Item = &'f str>,
+) -> Result<(Shipment, Layout)> {
     let workspace = &contexts[0].workspace;
     let (root, settings) = (workspace.root(), &workspace.settings.document.cluster);
     let layout = Layout { folders: vec![root.to_owned()], ..Layout::default() };
@@ -29,9 +32,13 @@ pub(super) fn pack<'f>(contexts: &[Context], needed: impl Iterator<Item = &'f st
 
     let interpreters: BTreeSet<_> = contexts.iter().filter_map(portable::interpreter).collect();
     match (interpreters.first(), interpreters.iter().find(|python| !python.starts_with(root))) {
-        (Some(only), _) if interpreters.len() == 1 => _ = packer.layout.command_line.insert("python".into(), only.as_str().into()),
+        (Some(only), _) if interpreters.len() == 1 => {
+            _ = packer.layout.command_line.insert("python".into(), only.as_str().into())
+        }
         (_, Some(outside)) => {
-            let message = format!("{outside} lies outside the workspace and is one of several environments; pick its project with --project");
+            let message = format!(
+                "{outside} lies outside the workspace and is one of several environments; pick its project with --project"
+            );
             return Err(Refusal::usage(message).into());
         }
         _ => {}
@@ -55,9 +62,15 @@ pub(super) fn pack<'f>(contexts: &[Context], needed: impl Iterator<Item = &'f st
 fn sources<'f>(workspace: &Workspace, needed: impl Iterator<Item = &'f str>) -> Result<BTreeSet<String>> {
     let (root, document) = (workspace.root(), &workspace.settings.document);
     let listed = workspace.tree.under("").iter().cloned();
-    let tracked = git::root(root).map(|_| git::output(root, &["ls-files", "-z", "--recurse-submodules"])).transpose()?;
+    let tracked = git::root(root)
+        .map(|_| git::output(root, &["ls-files", "-z", "--recurse-submodules"]))
+        .transpose()?;
     let mut files: BTreeSet<_> = match tracked.filter(|tracked| !tracked.is_empty()) {
-        Some(tracked) => tracked.split_terminator('\0').map(str::to_owned).chain(listed.filter(|file| portable::is_code(file))).collect(),
+        Some(tracked) => tracked
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .chain(listed.filter(|file| portable::is_code(file)))
+            .collect(),
         None => listed.collect(),
     };
     files.extend(needed.chain([muster_settings::FILE]).map(str::to_owned));
@@ -66,13 +79,19 @@ fn sources<'f>(workspace: &Workspace, needed: impl Iterator<Item = &'f str>) -> 
     let mut patterns = document.cluster.inputs.patterns.clone();
     for project in &workspace.projects {
         let inputs = project.entry.iter().flat_map(|entry| &document.projects[entry].inputs);
-        patterns.extend(inputs.filter_map(|pattern| relative(root, &workspace.path(&project.root).join(pattern))));
+        patterns.extend(
+            inputs.filter_map(|pattern| relative(root, &workspace.path(&project.root).join(pattern))),
+        );
     }
     files.extend(document.scripts.env_file.iter().filter_map(|file| relative(root, &root.join(file))));
     let named = Globs::new(patterns)?;
     for pattern in &named.patterns {
-        let fixed = pattern.trim_start_matches("./").split('/').take_while(|part| !part.contains(['*', '?', '[', '{']));
-        let start = fixed.fold(String::new(), |path, part| if part.is_empty() { path } else { join(&path, part) });
+        let fixed = pattern
+            .trim_start_matches("./")
+            .split('/')
+            .take_while(|part| !part.contains(['*', '?', '[', '{']));
+        let start =
+            fixed.fold(String::new(), |path, part| if part.is_empty() { path } else { join(&path, part) });
         let is_own = |name: &str| ![".git", ".muster"].contains(&name);
         let found = walk(&workspace.path(&start), &is_own)?;
         files.extend(found.iter().filter_map(|path| relative(root, path)).filter(|path| named.matches(path)));
@@ -87,7 +106,9 @@ fn walk(start: &Utf8Path, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Utf8PathB
         if path.symlink_metadata().is_ok_and(|facts| facts.is_dir()) {
             let entries = path.read_dir_utf8().and_then(Iterator::collect::<Result<Vec<_>, _>>);
             let entries = entries.with_context(|| format!("cannot read {path}"))?;
-            open.extend(entries.into_iter().filter(|entry| wanted(entry.file_name())).map(|entry| entry.into_path()));
+            open.extend(
+                entries.into_iter().filter(|entry| wanted(entry.file_name())).map(|entry| entry.into_path()),
+            );
         } else {
             found.push(path);
         }
@@ -107,7 +128,8 @@ struct Packer<'a> {
 impl Packer<'_> {
     /// Where a file lies in an action's folder.
     fn place(&self, path: &Utf8Path) -> String {
-        path.strip_prefix(self.root).map_or_else(|_| format!("{OUTSIDE}{path}"), |inner| format!("{WORKSPACE}/{inner}"))
+        path.strip_prefix(self.root)
+            .map_or_else(|_| format!("{OUTSIDE}{path}"), |inner| format!("{WORKSPACE}/{inner}"))
     }
 
     fn is_sent(&self, path: &Utf8Path) -> bool {
@@ -135,8 +157,12 @@ impl Packer<'_> {
             }
         } else if facts.is_symlink() {
             let mut target = path.read_link_utf8()?;
-            let stays = |folder: &Utf8PathBuf| path.starts_with(folder) && relative(folder, &path.with_file_name(&target)).is_some();
-            if let Some(real) = path.canonicalize_utf8().ok().filter(|_| !self.layout.folders.iter().any(stays)) {
+            let stays = |folder: &Utf8PathBuf| {
+                path.starts_with(folder) && relative(folder, &path.with_file_name(&target)).is_some()
+            };
+            if let Some(real) =
+                path.canonicalize_utf8().ok().filter(|_| !self.layout.folders.iter().any(stays))
+            {
                 if is_installed && real.is_dir() && !self.is_sent(&real) {
                     self.add_packages(portable::surroundings(&real))?;
                 }
@@ -150,7 +176,9 @@ impl Packer<'_> {
     fn find_baked(&mut self) -> Result<(), Refusal> {
         for file in std::mem::take(&mut self.installers) {
             let text = fs::read_to_string(&file).unwrap_or_default();
-            if let Some(source) = portable::editable_sources(&file, &text).into_iter().find(|source| !self.is_sent(source)) {
+            if let Some(source) =
+                portable::editable_sources(&file, &text).into_iter().find(|source| !self.is_sent(source))
+            {
                 return Err(Refusal::unable(format!(
                     "{file} loads code from {source}, which lies outside the workspace and would not reach the cluster. Install that package without --editable"
                 )));

@@ -9,11 +9,13 @@ mod stale;
 use crate::affected::Ran;
 use crate::bus::{Bus, unrecorded};
 use crate::choose::{Chosen, no_match};
+use crate::remote::{self, Remote, RemoteExecutor};
 use crate::scope::Scope;
 use crate::session::{Open, Session, Setting};
 use crate::{Choice, Invocation, Observer, mask, parallel};
 use anyhow::Result;
 use muster_files::git::Head;
+use muster_model::cluster::Cluster;
 use muster_model::{Event, Refusal, Run, RunEnd, RunFacts, RunRef, RunState, Seat, duration, exit, id};
 use muster_plan::{Queue, limits};
 use muster_runners::Workspace;
@@ -30,6 +32,8 @@ pub struct Request {
     pub probe: bool,
     /// Lets the caller end the run early.
     pub supervisor: Option<Supervisor>,
+    /// Where the batches run, if not here.
+    pub cluster: Option<Arc<dyn Cluster>>,
 }
 
 /// Runs the chosen tests. The error says why nothing could be run; all else is in the run's exit code.
@@ -45,7 +49,9 @@ pub(crate) fn run_with(
 ) -> Result<Run> {
     let choice = &request.choice;
     let affected = choice.affected.as_deref();
-    let trace = affected.is_some_and(|affected| affected.comparison().is_none());
+    // Workers on a cluster leave no footprints, so such a run teaches nothing about what tests touch.
+    let learner = affected.filter(|_| request.cluster.is_none());
+    let trace = learner.is_some_and(|affected| affected.comparison().is_none());
     let invocation = &Invocation { trace, ..request.invocation.clone() };
     let settings = &workspace.settings.document.test;
     let started = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs_f64();
@@ -82,8 +88,12 @@ pub(crate) fn run_with(
     let mut chosen = Chosen::new(&mut session, invocation, choice, &filters)
         .or_else(|refusal| stopped_early(&supervisor, refusal))?;
     let plan = jobs::Plan::new(workspace, &mut session, &chosen, choice, setting.slots);
+    let slots = match request.cluster {
+        Some(_) => muster_plan::for_cluster(&mut session.listed, &plan.jobs, remote::slots(settings.jobs)),
+        None => setting.slots,
+    };
 
-    let problems: Vec<_> =
+    let mut problems: Vec<_> =
         session.troubles.iter().map(|error| format!("{error:#}")).chain(unclaimed).collect();
     let idle = plan.jobs.is_empty() && chosen.failures() == 0;
     let excuse = excuse(&chosen, choice).filter(|_| has_tests);
@@ -96,9 +106,9 @@ pub(crate) fn run_with(
         changes,
         command: invocation.command.clone(),
         runner_args: invocation.runner_args.clone(),
-        concurrency: setting.slots,
+        concurrency: slots,
         total: plan.total + chosen.failures() as u64,
-        estimate: plan.seconds.map(|seconds| seconds / f64::from(setting.slots)),
+        estimate: plan.seconds.map(|seconds| seconds / f64::from(slots)),
         shard: choice.shard.map(|shard| (shard.index, shard.count)),
     };
     bus.start(store.as_ref().filter(|_| !idle || forgets), &mut facts);
@@ -107,12 +117,23 @@ pub(crate) fn run_with(
 
     let closing = bus.attend(|| {
         let seat = Seat { run: facts.run.unwrap_or_default(), slots: setting.slots, ..Seat::default() };
-        let executor = session.executor(&supervisor, seat);
-        let queue = Queue::new(plan.jobs, &session.listed, plan.sequence, setting.slots);
+        let queue = Queue::new(plan.jobs, &session.listed, plan.sequence, slots);
         let emit = |event| match (event, affected) {
             (Event::Touched { suite, touch }, Some(affected)) => affected.touched(&suite, touch),
             (event, _) => bus.emit(event),
         };
+        if let Some(cluster) = request.cluster.as_deref() {
+            let chosen =
+                session.targets.iter().zip(&chosen.selections).filter(|(_, chosen)| !chosen.is_empty());
+            let contexts: Vec<_> =
+                chosen.map(|(target, _)| setting.context(&target.project, &target.key)).collect();
+            let remote = Remote { cluster, supervisor: &supervisor };
+            let executor = RemoteExecutor::open(remote, &session, &contexts, invocation, seat.run, &emit);
+            pool::Pool::new(workspace, &session, &executor, &emit, queue).drain(slots);
+            problems.extend(executor.trouble().map(|error| format!("{error:#}")));
+            return session.close(|_| false);
+        }
+        let executor = session.executor(&supervisor, seat);
         pool::Pool::new(workspace, &session, &executor, &emit, queue).drain(setting.slots);
         if setting.slots > 1 && !request.probe && supervisor.stopped().is_none() {
             diagnose::alone(workspace, &session, &chosen, &executor, &bus);
@@ -158,7 +179,7 @@ pub(crate) fn run_with(
     let state = if signals::received().is_some() { RunState::Interrupted } else { RunState::Finished };
     let end = RunEnd { state, exit_code: Some(exit_code), duration: bus.elapsed().as_secs_f64(), counts };
     let tests = bus.finish(&end, &removed);
-    if let Some(affected) = affected {
+    if let Some(affected) = learner {
         affected.remember(
             workspace,
             &Ran { session: &session, chosen: &chosen, results: &tests, whole: bus.is_whole() },

@@ -44,6 +44,9 @@ pub struct Mutate {
     /// Also write the report to a .json or .html file
     #[arg(long, value_name = "FILE")]
     report: Vec<Utf8PathBuf>,
+    /// Send the work to a Remote Execution API cluster: grpc://HOST:PORT or grpcs://HOST:PORT
+    #[arg(long, value_name = "ADDRESS")]
+    cluster: Option<String>,
     /// Leave out doctests
     #[arg(long)]
     no_doctests: bool,
@@ -71,7 +74,12 @@ impl Mutate {
         command_line.extend(self.jobs.map(|jobs| ("jobs".into(), jobs.into())));
         command_line.extend(self.no_doctests.then(|| ("no-doctests".into(), true.into())));
         let (workspace, terminal) = (shell.workspace(command_line)?, shell.terminal(false));
-        let report = mutate(&workspace, &self.options(shell)?, &mut Display(Progress::new(&terminal)))?;
+        let cluster = crate::cluster::connect(self.cluster.as_deref().filter(|_| !self.list), &workspace)?;
+        let report = mutate(
+            &workspace,
+            &MutateOptions { cluster, ..self.options(shell)? },
+            &mut Display(Progress::new(&terminal)),
+        )?;
 
         let text = if self.list { listing(&report, &terminal) } else { summary(&report, &terminal) };
         files.present(shell, &report, &text)
@@ -102,6 +110,7 @@ impl Mutate {
             list: self.list,
             fresh: self.fresh,
             outputs: self.report.iter().filter_map(|file| inside(file.as_str())).collect(),
+            ..MutateOptions::default()
         })
     }
 }

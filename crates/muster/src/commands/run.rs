@@ -80,6 +80,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]
     pub report: Vec<std::path::PathBuf>,
+    /// Send the work to a Remote Execution API cluster: grpc://HOST:PORT or grpcs://HOST:PORT
+    #[arg(long, value_name = "ADDRESS")]
+    #[serde(skip)]
+    pub cluster: Option<String>,
     /// Stream events to stdout as JSON lines
     #[arg(long, conflicts_with = "json")]
     #[serde(skip)]
@@ -117,6 +121,8 @@ impl Options {
             .into());
         }
         let reports = Files::new(self.report.clone())?.and_configured(shell, &workspace.settings)?;
+        let cluster = crate::cluster::connect(self.cluster.as_deref(), workspace)?;
+        let request = &Request { cluster, ..request.clone() };
         let mut done = 0;
         let run = loop {
             let run =

@@ -26,7 +26,8 @@ impl Server {
         let mut server = Self { process, port: 0, _store: store };
         eventually("the cluster", || {
             assert!(server.process.try_wait().unwrap().is_none(), "justbuild has ended");
-            let info: Value = serde_json::from_slice(&std::fs::read(&info).unwrap_or_default()).unwrap_or_default();
+            let info: Value =
+                serde_json::from_slice(&std::fs::read(&info).unwrap_or_default()).unwrap_or_default();
             server.port = info["port"].as_u64().unwrap_or(0) as u16;
             server.port != 0
         });
@@ -47,10 +48,15 @@ impl Drop for Server {
 }
 
 /// This server gives actions no environment, so they find their toolchains only by these.
-const TOOLCHAINS: &str = "[cluster]\nenv = ['PATH', 'HOME', 'RUSTUP_HOME', 'CARGO_HOME', 'GOCACHE', 'NAMED']\n";
+const TOOLCHAINS: &str =
+    "[cluster]\nenv = ['PATH', 'HOME', 'RUSTUP_HOME', 'CARGO_HOME', 'GOCACHE', 'NAMED']\n";
 
 fn outcomes(ran: &Ran) -> Vec<String> {
-    let mut all: Vec<_> = ran.tests().iter().map(|test| format!("{} {} {}", test["id"], test["status"], test["kind"])).collect();
+    let mut all: Vec<_> = ran
+        .tests()
+        .iter()
+        .map(|test| format!("{} {} {}", test["id"], test["status"], test["kind"]))
+        .collect();
     all.sort();
     all
 }
@@ -86,26 +92,43 @@ fn every_language_gives_the_results_that_it_gives_at_home() {
             ",
         ),
         ("go/go.mod", "module example.com/g\ngo 1.21"),
-        ("go/g_test.go", "package g\nimport \"testing\"\nfunc TestG(t *testing.T) { t.Run(\"sub\", func(t *testing.T) {}) }"),
+        (
+            "go/g_test.go",
+            "package g\nimport \"testing\"\nfunc TestG(t *testing.T) { t.Run(\"sub\", func(t *testing.T) {}) }",
+        ),
         ("rs/Cargo.toml", "[package]\nname = 'rs'\nedition = '2021'\n[lib]\ndoctest = false"),
-        ("rs/src/lib.rs", "#[test] fn here() { assert!(std::env::current_dir().unwrap().ends_with(env!(\"CARGO_MANIFEST_DIR\"))) }"),
+        (
+            "rs/src/lib.rs",
+            "#[test] fn here() { assert!(std::env::current_dir().unwrap().ends_with(env!(\"CARGO_MANIFEST_DIR\"))) }",
+        ),
         (".gitignore", "node_modules\n.venv\ntarget\nmade"),
     ]);
-    let install = "python3 -m venv --without-pip .venv && echo $PWD/src > $(echo .venv/lib/*/site-packages)/py.pth";
+    let install =
+        "python3 -m venv --without-pip .venv && echo $PWD/src > $(echo .venv/lib/*/site-packages)/py.pth";
     Ran::from(sandbox.program("sh").args(["-c", &format!("cd py && {install}")]).output().unwrap()).code(0);
     sandbox.commit();
     let server = Server::start(&sandbox, &[]);
-    let (home, abroad) = (sandbox.json(&["run"]).code(1), sandbox.json(&["run", "--cluster", &server.address()]).code(1));
+    let (home, abroad) =
+        (sandbox.json(&["run"]).code(1), sandbox.json(&["run", "--cluster", &server.address()]).code(1));
     assert_eq!(outcomes(&abroad), outcomes(&home), "{abroad}");
-    assert_eq!([&abroad.document()["counts"]["passed"], &abroad.document()["counts"]["failed"]], [6, 2], "{abroad}");
+    assert_eq!(
+        [&abroad.document()["counts"]["passed"], &abroad.document()["counts"]["failed"]],
+        [6, 2],
+        "{abroad}"
+    );
 
     let verdicts = |more: &[&str]| {
         let report = sandbox.json(&[&["mutate", "web/sum.js"], more].concat()).code(0).document();
-        let verdict = |mutant: &Value| ["id", "status", "killedBy", "coveredBy"].map(|field| mutant[field].to_string());
+        let verdict =
+            |mutant: &Value| ["id", "status", "killedBy", "coveredBy"].map(|field| mutant[field].to_string());
         report["files"]["web/sum.js"]["mutants"].as_array().unwrap().iter().map(verdict).collect::<Vec<_>>()
     };
     let abroad = verdicts(&["--cluster", &server.address()]);
-    assert!(["\"Killed\"", "\"Survived\""].iter().all(|status| abroad.iter().any(|verdict| verdict[1] == *status)));
+    assert!(
+        ["\"Killed\"", "\"Survived\""]
+            .iter()
+            .all(|status| abroad.iter().any(|verdict| verdict[1] == *status))
+    );
     assert_eq!(abroad, verdicts(&[]));
 }
 
@@ -119,7 +142,12 @@ fn only_what_is_tracked_needed_or_named_leaves_home_and_only_once() {
         console.log(crypto.randomUUID());
     "#;
     let sandbox = Sandbox::new(&[
-        ("muster.toml", &format!("snippets.cached.cluster.cache = true\n{TOOLCHAINS}inputs = 'named.txt'\n[scripts]\ndir = 't'")),
+        (
+            "muster.toml",
+            &format!(
+                "snippets.cached.cluster.cache = true\n{TOOLCHAINS}inputs = 'named.txt'\n[scripts]\ndir = 't'"
+            ),
+        ),
         ("tracked.txt", ""),
         (".env.production", "KEY=1"),
         ("tool.sh", "#!/bin/sh\necho more >> tracked.txt && readlink link.txt"),
@@ -128,7 +156,9 @@ fn only_what_is_tracked_needed_or_named_leaves_home_and_only_once() {
     .env("PRIVATE", "no");
     sandbox.link("link.txt", "tracked.txt");
     sandbox.commit();
-    [("t/new.js", check), ("notes.txt", ""), ("named.txt", "")].iter().for_each(|(path, text)| sandbox.write(path, text));
+    [("t/new.js", check), ("notes.txt", ""), ("named.txt", "")]
+        .iter()
+        .for_each(|(path, text)| sandbox.write(path, text));
     let server = Server::start(&sandbox, &[]);
     let run = |more: &[&str]| sandbox.json(&[&["run", "--cluster", &server.address()], more].concat());
     let printed = |more: &[&str]| run(more).code(0).text("t/new.js", "output");
@@ -138,7 +168,8 @@ fn only_what_is_tracked_needed_or_named_leaves_home_and_only_once() {
     sandbox.write("t/new.js", "throw new Error(crypto.randomUUID())");
     let failures = [(); 2].map(|()| run(&["--with", "cached"]).code(1));
     assert_ne!(failures[0].text("t/new.js", "message"), failures[1].text("t/new.js", "message"));
-    let sent: u64 = failures[0].stderr.split("Uploaded ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    let sent: u64 =
+        failures[0].stderr.split("Uploaded ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
     assert!(sent < 10, "{}", failures[0]);
 
     sandbox.edit("muster.toml", "env = [", "binary = 'tool.sh'\nenv = [");
@@ -173,14 +204,18 @@ fn a_killed_action_or_a_cut_connection_loses_and_doubles_nothing() {
         until [ -e "$SHARED/go" ]; do sleep 0.02; done
     "#;
     let sandbox = Sandbox::new(&[("t/a.sh", "true"), ("t/b.sh", test)]);
-    let settings = format!("scripts = {{ dir = 't', executor = 'sh' }}\ncluster.env = 'SHARED={}'", sandbox.root().display());
+    let settings = format!(
+        "scripts = {{ dir = 't', executor = 'sh' }}\ncluster.env = 'SHARED={}'",
+        sandbox.root().display()
+    );
     sandbox.write("muster.toml", &settings);
     let server = Server::start(&sandbox, &[]);
     let (address, cut) = relay(server.port);
     let tries = || std::fs::read_to_string(sandbox.path("actions")).unwrap_or_default().lines().count();
 
     let child = sandbox.spawn(&["run", "--events", "--cluster", &address]);
-    let action = rustix::process::Pid::from_raw(sandbox.await_line("actions").trim().parse().unwrap()).unwrap();
+    let action =
+        rustix::process::Pid::from_raw(sandbox.await_line("actions").trim().parse().unwrap()).unwrap();
     rustix::process::kill_process(action, rustix::process::Signal::KILL).unwrap();
     eventually("a second try", || tries() == 2);
     cut();
@@ -193,7 +228,9 @@ fn a_killed_action_or_a_cut_connection_loses_and_doubles_nothing() {
     let child = sandbox.spawn(&["run", "--json", "--cluster", &server.address()]);
     eventually("the action", || tries() > before);
     signal(&child, rustix::process::Signal::INT);
-    Ran::from(child.wait_with_output().unwrap()).code(130).results(&[("t/a.sh", "not_run"), ("t/b.sh", "not_run")]);
+    Ran::from(child.wait_with_output().unwrap())
+        .code(130)
+        .results(&[("t/a.sh", "not_run"), ("t/b.sh", "not_run")]);
 }
 
 #[test]
@@ -211,7 +248,10 @@ fn tls_trusts_only_the_named_ca() {
 
 #[test]
 fn what_cannot_work_is_refused_by_name() {
-    let sandbox = Sandbox::new(&[("muster.toml", "scripts.dir = 't'\nsnippets.token.cluster.token-env = 'ABSENT'"), ("t/a.js", "")]);
+    let sandbox = Sandbox::new(&[
+        ("muster.toml", "scripts.dir = 't'\nsnippets.token.cluster.token-env = 'ABSENT'"),
+        ("t/a.js", ""),
+    ]);
     let address = format!("grpc://127.0.0.1:{}", free_port());
     sandbox.muster(&["run", "--cluster", &address]).code(3).says(&address).says("Connection refused");
     sandbox.muster(&["mutate", "--cluster", &address]).code(3).says(&address);

@@ -6,6 +6,7 @@ mod sandbox;
 mod affected;
 mod cargo;
 mod clojure;
+mod cluster;
 mod config;
 mod footprints;
 mod go;

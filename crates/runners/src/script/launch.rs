@@ -15,12 +15,8 @@ const SCRIPT_TIME: Duration = Duration::from_secs(60);
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 const MEMORY: usize = 256 << 20;
 
-/// A limit of the settings. One that is switched off is a year.
-pub(super) fn limit(setting: Option<Parsed<Limit>>, default: Duration) -> Duration {
-    match setting {
-        None | Some(Parsed(Limit::Auto)) => default,
-        Some(Parsed(limit)) => limit.fixed().unwrap_or(Duration::from_secs(365 * 86_400)),
-    }
+pub(super) fn limit(setting: Option<Parsed<Limit>>, usual: Duration) -> Duration {
+    setting.map_or(usual, |limit| limit.0.or(usual))
 }
 
 /// The time that a script gets when no `test-timeout` applies.

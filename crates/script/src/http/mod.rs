@@ -36,6 +36,8 @@ pub struct Request {
     pub url: String,
     /// What a relative `url` is appended to.
     base: Option<String>,
+    #[serde(skip)]
+    resolved: Option<Url>,
     query: Vec<(String, String)>,
     headers: Vec<(String, String)>,
     redirect: Redirect,
@@ -85,7 +87,8 @@ impl Request {
             }
             _ = (url.set_username(""), url.set_password(None));
         }
-        self.url = url.into();
+        self.url = url.to_string();
+        self.resolved = Some(url);
         Ok(())
     }
 }
@@ -106,6 +109,11 @@ fn absolute(target: &str, base: Option<&str>) -> Result<Url> {
     Ok(url)
 }
 
+/// `Url::origin` without its allocations. Credentials in a URL make it another origin.
+fn origin(url: &Url) -> &str {
+    &url[..url::Position::AfterPort]
+}
+
 fn is_http(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
 }
@@ -121,11 +129,11 @@ pub async fn send(host: &Host, request: Request, body: Option<Bytes>) -> Result<
     let tls = request.tls.over(&shared.options.tls);
     let mut hop = Hop {
         method: request.method.parse().context("bad method")?,
-        url: request.url.parse()?,
+        url: request.resolved.context("its URL was never resolved")?,
         headers: header_map(&request.headers)?,
         body,
     };
-    let origin = hop.url.origin();
+    let home = origin(&hop.url).to_owned();
     let mut abroad = false;
     for redirects in 0..=MOST_REDIRECTS {
         let mut sent = hop.clone();
@@ -145,7 +153,7 @@ pub async fn send(host: &Host, request: Request, body: Option<Bytes>) -> Result<
             Some(_) if request.redirect == Redirect::Error => bail!("it was redirected ({})", reply.status),
             Some(location) => hop.follow(reply.status, &String::from_utf8_lossy(location.as_bytes()))?,
         }
-        if hop.url.origin() != origin {
+        if origin(&hop.url) != home {
             abroad = true;
             hop.drop_headers(|name| is_credential(name) || name == header::HOST);
         }

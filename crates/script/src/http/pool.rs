@@ -1,6 +1,6 @@
 //! HTTP/1.1 connections, kept open between requests.
 
-use super::{Hop, Reply};
+use super::{Hop, Reply, origin};
 use crate::Tls;
 use crate::interpreter::Shared;
 use anyhow::{Context, Result, anyhow, ensure};
@@ -18,7 +18,7 @@ use std::net::Shutdown;
 use std::os::fd::AsFd;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
-use url::{Origin, Position, Url};
+use url::{Position, Url};
 
 const AGENT: &str = concat!("muster/", env!("CARGO_PKG_VERSION"));
 
@@ -29,7 +29,7 @@ pub struct Pool(RefCell<Vec<Connection>>);
 const MOST_IDLE: usize = 32;
 
 struct Connection {
-    origin: Origin,
+    origin: String,
     tls: Tls,
     sender: SendRequest<Full<Bytes>>,
     /// A second handle on the socket. hyper's own is looked at only while a script waits.
@@ -55,10 +55,9 @@ impl Pool {
         self.0.take();
     }
 
-    fn take(&self, origin: &Origin, tls: &Tls) -> Option<Connection> {
+    fn take(&self, origin: &str, tls: &Tls) -> Option<Connection> {
         let mut idle = self.0.borrow_mut();
-        let at =
-            idle.iter().rposition(|connection| connection.origin == *origin && connection.tls == *tls)?;
+        let at = idle.iter().rposition(|connection| connection.origin == origin && connection.tls == *tls)?;
         Some(idle.remove(at))
     }
 
@@ -103,8 +102,8 @@ pub(super) async fn exchange(shared: &Shared, hop: &Hop, tls: &Tls) -> Result<Re
 }
 
 async fn begin(shared: &Shared, hop: &Hop, tls: &Tls) -> Result<(Connection, Response<Incoming>)> {
-    let origin = hop.url.origin();
-    while let Some(mut idle) = shared.connections.take(&origin, tls) {
+    let origin = origin(&hop.url);
+    while let Some(mut idle) = shared.connections.take(origin, tls) {
         if !idle.is_quiet() || idle.sender.ready().await.is_err() {
             continue;
         }
@@ -157,7 +156,7 @@ async fn connect(shared: &Shared, url: &Url, tls: &Tls) -> Result<Connection> {
     } else {
         speak(stream).await?
     };
-    Ok(Connection { origin: url.origin(), tls: tls.clone(), sender, socket })
+    Ok(Connection { origin: origin(url).to_owned(), tls: tls.clone(), sender, socket })
 }
 
 async fn speak(

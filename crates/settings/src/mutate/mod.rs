@@ -39,7 +39,7 @@ pub struct MutateSettings {
 }
 
 /// Which tests a mutant faces.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, Deserialize)]
 pub enum Coverage {
     /// All, whether or not any reaches it.
     Off,
