@@ -132,12 +132,11 @@ impl Blocks {
 unsafe impl Allocator for Heap {
     fn alloc(&mut self, size: usize) -> *mut u8 {
         let mut blocks = self.0.borrow_mut();
-        // SAFETY: the layout is never empty.
-        if blocks.grants(size) {
-            unsafe { blocks.adopt(alloc::alloc(layout(size)), size) }
-        } else {
-            null_mut()
+        if !blocks.grants(size) {
+            return null_mut();
         }
+        // SAFETY: the layout is never empty.
+        unsafe { blocks.adopt(alloc::alloc(layout(size)), size) }
     }
 
     fn calloc(&mut self, count: usize, size: usize) -> *mut u8 {

@@ -57,14 +57,8 @@ fn carry_out(top: &Utf8Path) -> Result<Reply> {
     let supervisor = Supervisor::new(crate::run::policy(&workspace))?;
     let Layout { runner_args, verbosity, color, toolchains, .. } = layout;
     let invocation = Invocation { runner_args, verbosity, color, ..Invocation::default() };
-    let mut setting = Setting {
-        workspace: &workspace,
-        invocation: &invocation,
-        supervisor: &supervisor,
-        run: 0,
-        slots: 1,
-        trace: false,
-    };
+    let mut setting =
+        Setting { workspace: &workspace, invocation: &invocation, supervisor: &supervisor, run: 0, slots: 1 };
     let mut reply = Reply::default();
     match serde_json::from_slice(&fs::read(top.join(ORDER))?)? {
         Order::Tests { batch, run, companion, exact, asked } => {

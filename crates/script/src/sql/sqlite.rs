@@ -76,7 +76,7 @@ fn statement(
             parameters.get(number.wrapping_sub(1)).with_context(|| format!("${number} has no value"))?;
         statement.raw_bind_parameter(index, value(cell)?)?;
     }
-    let columns: Vec<_> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let columns: Vec<_> = statement.column_names().map(str::to_owned).collect();
     let changes_before = connection.total_changes();
     let (mut found, mut rows) = (statement.raw_query(), Vec::new());
     while let Some(row) = found.next()? {
