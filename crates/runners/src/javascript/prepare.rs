@@ -113,8 +113,8 @@ impl Steps {
     /// Whether muster's transpiler and type check do all that a step is there for.
     fn takes_over(&mut self, step: &Step) -> bool {
         let Some((config, emits)) = Tsconfig::of_step(&self.dir, step) else { return false };
-        let patterns =
-            self.script.invocation(Framework::Node).map(|node| Patterns::of(&self.dir, &node.args));
+        let node = self.script.invocation(Framework::Node).map(|node| Patterns::of(&self.dir, &node.args));
+        let patterns = node.or_else(|| self.mocha_patterns(&config));
         let tests =
             patterns.filter(|_| emits).map(|patterns| patterns.emitted_by(&config)).unwrap_or_default();
         let alone = config.merged.references.is_empty() && !self.script.invocations.is_empty();
@@ -122,6 +122,18 @@ impl Steps {
         self.checked.extend(replaced.then(|| config.path.clone()));
         self.compiled.extend((!tests.is_empty()).then_some(config));
         replaced
+    }
+
+    /// What mocha's command line names in the output of a tsconfig. A config of its own could name more.
+    pub fn mocha_patterns(&self, config: &Tsconfig) -> Option<Patterns> {
+        let mocha = self.script.invocation(Framework::Mocha).filter(|_| !self.configures_mocha())?;
+        Patterns::of_mocha(&self.dir, &mocha.args, &config.out_dir()?)
+    }
+
+    pub fn configures_mocha(&self) -> bool {
+        let mut entries = self.dir.read_dir_utf8().into_iter().flatten().flatten();
+        !self.package.manifest["mocha"].is_null()
+            || entries.any(|entry| entry.file_name().starts_with(".mocharc"))
     }
 
     /// Whether anything but an import could want the files that `tsc` writes.

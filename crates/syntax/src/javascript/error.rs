@@ -1,7 +1,7 @@
 //! Errors that point into the user's source.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use oxc::diagnostics::Diagnostics;
+use oxc::diagnostics::OxcDiagnostic;
 
 /// How much of a long line a frame shows on each side of the place.
 const CONTEXT: usize = 120;
@@ -38,8 +38,13 @@ impl SourceError {
         }
     }
 
-    pub(super) fn check(path: &Utf8Path, source: &str, diagnostics: &Diagnostics) -> Result<(), Self> {
-        let Some(error) = diagnostics.errors().next() else { return Ok(()) };
+    /// The first of these diagnostics, if there is one.
+    pub(super) fn check<'d>(
+        path: &Utf8Path,
+        source: &str,
+        mut diagnostics: impl Iterator<Item = &'d OxcDiagnostic>,
+    ) -> Result<(), Self> {
+        let Some(error) = diagnostics.next() else { return Ok(()) };
         let offset = error.labels.first().map_or(0, |label| label.offset() as usize);
         Err(Self::at(path, source, offset, &error.message))
     }

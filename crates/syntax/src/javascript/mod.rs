@@ -38,7 +38,7 @@ pub(crate) fn parse<'a>(
     let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
     let attempt = |dialect| {
         let parsed = Parser::new(allocator, source, dialect).with_options(options).parse();
-        SourceError::check(path, source, &parsed.diagnostics).map(|()| parsed)
+        SourceError::check(path, source, parsed.diagnostics.errors()).map(|()| parsed)
     };
     // Top-level `await` in a file with no import or export parses only as a module.
     attempt(dialect).or_else(|error| attempt(dialect.with_module(true)).map_err(|_| error))

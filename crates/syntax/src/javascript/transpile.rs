@@ -80,7 +80,12 @@ pub fn transpile(path: &Utf8Path, source: &str, options: &Options) -> Result<Tra
     let scoping = SemanticBuilder::new().with_enum_eval(true).build(&program).semantic.into_scoping();
     let transformed = Transformer::new(&allocator, path.as_std_path(), &transform_options(options))
         .build_with_scoping(scoping, &mut program);
-    SourceError::check(path, source, &transformed.diagnostics)?;
+    // Its warnings are of code that it has not emitted as tsc would.
+    SourceError::check(
+        path,
+        source,
+        transformed.diagnostics.errors().chain(transformed.diagnostics.warnings()),
+    )?;
 
     let mut prologue = String::new();
     if options.format == Format::CommonJs {

@@ -182,3 +182,12 @@ fn updating_snapshots_keeps_those_of_tests_that_did_not_run() {
     sandbox.muster(&["run", "--update-snapshots", "a.test.js::one"]).code(0);
     sandbox.muster(&[]).code(0);
 }
+
+#[test]
+fn the_first_event_has_the_total_even_of_generated_tests() {
+    let sandbox =
+        on_node("20", &[("a.test.js", "for (const name of 'abc') require('node:test')(name, () => {});")]);
+    let ran = sandbox.muster(&["run", "--events"]).code(0);
+    let first: serde_json::Value = serde_json::from_str(ran.stdout.lines().next().unwrap()).unwrap();
+    assert_eq!(first["total"], 3, "{ran}");
+}

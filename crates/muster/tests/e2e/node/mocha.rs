@@ -90,3 +90,20 @@ fn without_a_script_the_tests_are_found_by_their_globals() {
         sandbox.json(&[]).code(0).results(&[("src/a.spec.ts::chosen", "passed")]);
     }
 }
+
+#[test]
+fn tests_that_tsc_would_compile_run_from_their_sources() {
+    let [_, sandbox] = with_each_toolchain(&[
+        ("package.json", r#"{"scripts": {"test": "tsc && mocha out/test"}}"#),
+        (
+            "tsconfig.json",
+            r#"{"compilerOptions": {"outDir": "out", "rootDir": ".", "types": ["mocha"], "lib": ["es2020"]}}"#,
+        ),
+        ("test/a.ts", "it('runs', () => { const n: string = 1; });"),
+    ]);
+    sandbox
+        .json(&[])
+        .code(1)
+        .results(&[("test/a.ts::runs", "passed"), ("test/a.ts::typecheck", "typecheck")]);
+    assert!(!sandbox.path("out").exists());
+}

@@ -24,7 +24,7 @@ fn all_syntax_and_ways_to_import_work_in_both_formats() {
         import {{ view }} from '#view';
         import {{ half }} from '../src/half.cjs';
         import {{ linked }} from 'linked';
-        import data from '../src/data.json' with {{ type: 'json' }};
+        import data from '../src/data.json';
         test('works', async () => {{
           const shape: Shape = {{ sides: Colour.Green }};
           const released: number[] = [];
@@ -103,13 +103,19 @@ fn failures_point_into_the_source() {
 }
 
 #[test]
-fn standard_decorators_are_emitted_by_tsc() {
+fn tsc_emits_what_oxc_cannot() {
     let test = format!(
         "{HEAD}const twice = (method: () => number) => () => 2 * method();
         class Sum {{ @twice two() {{ return 2; }} accessor n = 1; }}
-        test('decorated', () => assert.equal(new Sum().two() + new Sum().n, 5));"
+        test('decorated', () => assert.equal(new Sum().two() + new Sum().n + live(), 7));
+        import {{ live }} from './live.mjs';"
     );
-    for sandbox in with_each_toolchain(&[("a.test.mts", &test)]) {
+    let live = "
+        import os = require('node:os');
+        namespace State { export let n = 0; export const bump = () => ++n; }
+        export const live = () => State.bump() * os.EOL.length + State.n;
+    ";
+    for sandbox in with_each_toolchain(&[("a.test.mts", &test), ("live.mts", live)]) {
         sandbox.json(&[]).code(0).results(&[("a.test.mts::decorated", "passed")]);
     }
 }
@@ -125,4 +131,17 @@ fn an_edit_is_seen_through_the_cache() {
     sandbox.muster(&[]).code(0);
     sandbox.edit("src/n.ts", "1", "2");
     sandbox.json(&[]).code(1).results(&[("a.test.ts::one", "assertion")]);
+}
+
+#[test]
+fn stale_output_is_no_test() {
+    let stale = "require('node:test')('stale', () => { throw 1; });";
+    let [sandbox, _] = on_each_node(&[
+        ("tsconfig.json", r#"{"compilerOptions": {"outDir": "out"}}"#),
+        ("a.test.ts", &format!("{HEAD}test('new', () => {{}});")),
+        ("b.test.js", "require('node:test')('plain', () => {});"),
+        ("out/a.test.js", stale),
+        ("out/deleted.test.js", stale),
+    ]);
+    sandbox.json(&[]).code(0).results(&[("a.test.ts::new", "passed"), ("b.test.js::plain", "passed")]);
 }

@@ -1,6 +1,7 @@
 //! The mocha runner.
 
 use super::detect::{self, Claim};
+use super::files::normalize;
 use super::package::{MANIFEST, installed};
 use super::prepare::Prepared;
 use super::script::Framework;
@@ -118,7 +119,8 @@ impl Suite for MochaSuite {
     fn traits(&self) -> Traits {
         Traits {
             cohesion: Cohesion::Together,
-            batch_cost: self.loading / 8,
+            batch_cost: Duration::from_millis(1),
+            worker_cost: self.loading,
             lookahead: false,
             packs: true,
             diagnose: true,
@@ -133,16 +135,20 @@ impl Suite for MochaSuite {
         }
         require_mocha(&context)?;
         let mut launch = self.prepared.launch(&context, Framework::Mocha)?;
-        let configured =
-            context.dir().read_dir_utf8()?.flatten().any(|entry| entry.file_name().starts_with(".mocharc"));
-        if self.prepared.invocation(Framework::Mocha).is_none()
-            && !configured
-            && self.prepared.package.manifest["mocha"].is_null()
-        {
+        let mut compiled = Vec::new();
+        for config in &self.prepared.compiled {
+            let Some((patterns, out_dir)) = self.prepared.mocha_patterns(config).zip(config.out_dir()) else {
+                continue;
+            };
+            launch.args.retain(|arg| !normalize(&context.dir().join(arg)).starts_with(&out_dir));
+            launch.args.extend(patterns.emitted_by(config).into_iter().map(String::from));
+            compiled.push(config.path.clone());
+        }
+        if self.prepared.invocation(Framework::Mocha).is_none() && !self.prepared.configures_mocha() {
             let files = detect::candidates(&context.workspace.tree, &context.project.root);
             launch.args.extend(files.map(|file| context.root().join(file).into_string()));
         }
-        let mut starter = Starter::new(&context, Framework::Mocha, launch, Service::new(&context, vec![]))?;
+        let mut starter = Starter::new(&context, Framework::Mocha, launch, Service::new(&context, compiled))?;
         let (mut listing, lister) = self.load(&mut starter)?;
         let wanted =
             |id: &str| query.within.is_empty() || query.within.iter().any(|path| is_within(id, path));

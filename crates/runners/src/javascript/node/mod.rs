@@ -8,6 +8,7 @@ use super::detect::{self, Claim, has_test_name};
 use super::package::{MANIFEST, quotes};
 use super::prepare::Prepared;
 use super::script::{Framework, NodeFlags, Word};
+use super::tsconfig::Tsconfig;
 use super::worker::{Service, Starter};
 use crate::{Context, Found, Listing, Query, Runner, Suite};
 use anyhow::{Context as _, Result};
@@ -18,7 +19,11 @@ use muster_model::{Cohesion, Event, Kind, Outcome, Refusal, Seat, Test, Traits};
 use muster_settings::Settings;
 use muster_supervise::{Peer, Worker};
 use muster_syntax::javascript::{needs_transpiling, outline};
+use std::collections::HashSet;
 use std::time::Duration;
+
+/// Loading this many files costs about as much as starting another process for them.
+const FEW_FILES: usize = 16;
 
 pub struct NodeTest;
 
@@ -84,7 +89,7 @@ pub fn test_files(context: &Context, prepared: &Prepared) -> Result<(Vec<String>
     if invocation.is_none() && words.is_empty() {
         let candidates = detect::candidates(&context.workspace.tree, &context.project.root);
         let tests = candidates.filter(|file| is_test(&context.root().join(file), false));
-        return Ok((tests.cloned().collect(), vec![]));
+        return Ok((without_output(context, tests.cloned().collect()), vec![]));
     }
     let patterns = Patterns::new(&prepared.dir, &words);
     let (matches, empty) = patterns.find(&prepared.compiled);
@@ -98,7 +103,27 @@ pub fn test_files(context: &Context, prepared: &Prepared) -> Result<(Vec<String>
         .filter(|found| takes_all || !unsure(found))
         .filter_map(|found| relative(context.root(), &found.path));
     let ids = ids.filter(|id| !nested.iter().any(|root| is_within(id, root))).collect();
-    Ok((ids, empty.into_iter().map(Into::into).collect()))
+    Ok((without_output(context, ids), empty.into_iter().map(Into::into).collect()))
+}
+
+/// Where the tests are TypeScript, leaves out what an earlier `tsc` has made of them.
+fn without_output(context: &Context, mut ids: Vec<String>) -> Vec<String> {
+    let (sources, others): (Vec<_>, Vec<_>) =
+        ids.iter().map(|id| context.root().join(id)).partition(|path| needs_transpiling(path));
+    let mixed = !sources.is_empty() && !others.is_empty();
+    if let Some(config) = mixed.then(|| Tsconfig::read(&context.dir().join("tsconfig.json"))).flatten() {
+        let outputs: HashSet<_> = sources
+            .iter()
+            .filter(|path| config.compiles(path))
+            .filter_map(|path| config.output_of(path))
+            .collect();
+        let out_dir = config.out_dir().filter(|dir| !outputs.is_empty() && !config.dir().starts_with(dir));
+        let is_output = |path: Utf8PathBuf| {
+            outputs.contains(&path) || out_dir.as_ref().is_some_and(|dir| path.starts_with(dir))
+        };
+        ids.retain(|id| !is_output(context.root().join(id)));
+    }
+    ids
 }
 
 /// Whether a file declares node:test tests. With `by_name`, one that is named like a test need not show any.
@@ -165,6 +190,20 @@ impl NodeSuite {
 
     /// Names the top-level tests of each file, by loading it with their bodies left out.
     fn name_tests(&self, starter: &Starter, files: &[String], query: &Query) -> Result<Listing> {
+        let share = files.len().div_ceil(self.context.slots.max(1) as usize).max(FEW_FILES);
+        std::thread::scope(|scope| {
+            let parts =
+                files.chunks(share).map(|files| scope.spawn(|| self.name_in_turn(starter, files, query)));
+            parts.collect::<Vec<_>>().into_iter().try_fold(Listing::default(), |mut all, part| {
+                let part = part.join().expect("a panic ends muster")?;
+                all.tests.extend(part.tests);
+                all.events.extend(part.events);
+                Ok(all)
+            })
+        })
+    }
+
+    fn name_in_turn(&self, starter: &Starter, files: &[String], query: &Query) -> Result<Listing> {
         let (context, mut listing) = (&self.context, Listing::default());
         let limit = context.settings().test_timeout.0.fixed();
         let mut idle: Option<Peer> = None;
@@ -223,8 +262,9 @@ impl Suite for NodeSuite {
         };
         let groups: Vec<_> = files.iter().map(&mut count).collect();
         let mut starter = self.starter(mocks_modules)?;
-        starter.shared =
-            !starter.flags.hooked && (files.len() > 1 || context.env.contains_key("MUSTER_SWITCH"));
+        starter.shared = !starter.flags.hooked
+            && !context.settings().isolated
+            && (files.len() > 1 || context.env.contains_key("MUSTER_SWITCH"));
         let mut listing = match query.exact {
             true => self.name_tests(&starter, &files, query)?,
             false => Listing { tests: groups, events: vec![] },

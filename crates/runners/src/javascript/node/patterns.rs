@@ -24,6 +24,29 @@ impl Patterns {
         Self::new(dir, NodeFlags::split(args).1)
     }
 
+    /// The patterns among mocha's arguments, where all lie in `out_dir` and nothing else does.
+    pub fn of_mocha(dir: &Utf8Path, args: &[Word], out_dir: &Utf8Path) -> Option<Self> {
+        let folder = if args.iter().any(|word| word.text == "--recursive") { "**/*.js" } else { "*.js" };
+        let mut patterns = Vec::new();
+        for (at, word) in args.iter().enumerate() {
+            let path = normalize(&dir.join(word.text.rsplit('=').next()?));
+            if path.starts_with(out_dir) {
+                let flags = ["-r", "--require", "--file", "--ignore", "--exclude", "--import"];
+                if word.text.starts_with('-')
+                    || args[..at].last().is_some_and(|flag| flags.contains(&flag.text.as_str()))
+                {
+                    return None;
+                }
+                patterns.push(if path.extension().is_some() {
+                    (path, word.globs())
+                } else {
+                    (path.join(folder), false)
+                });
+            }
+        }
+        Some(Self(patterns))
+    }
+
     pub fn new(dir: &Utf8Path, words: &[Word]) -> Self {
         let patterns = words.iter().map(|word| (normalize(&dir.join(&word.text)), word.globs()));
         Self(if words.is_empty() { vec![(dir.into(), false)] } else { patterns.collect() })

@@ -82,8 +82,12 @@ function pathOf(url) {
 /** @param {string} specifier @param {string | undefined} parent @param {(specifier: string) => any} next */
 function resolveImport(specifier, parent, next) {
   const suffix = /^\.[^?#]*(.*)$/.exec(specifier)?.[1] ?? '';
-  const withFormat = (/** @type {any} */ found) =>
-    TRANSPILED.test(pathOf(found.url) ?? '') ? { ...found, format: 'module' } : found;
+  const withFormat = (/** @type {any} */ found) => {
+    const path = pathOf(found.url) ?? '';
+    // TypeScript for a bundler or a loader imports JSON without saying so.
+    if (path.endsWith('.json') && transpiled.has(pathOf(parent) ?? '')) return { ...found, importAttributes: { type: 'json' } };
+    return TRANSPILED.test(path) ? { ...found, format: 'module' } : found;
+  };
   const found = resolving(specifier, pathOf(parent), 'module', (path) =>
     next(path === undefined ? specifier : pathToFileURL(path).href + suffix),
   );

@@ -10,8 +10,16 @@ const home = dirname(createRequire(`${process.cwd()}/`).resolve('mocha/package.j
 
 /** One of mocha's modules, whose extensions differ between versions. @param {string} name @returns {any} */
 function part(name) {
-  return require(['.cjs', '.js'].map((extension) => `${home}/lib/${name}${extension}`).find(existsSync) ?? `${home}/lib/${name}`);
+  return require(pathOf(name));
 }
+
+/** @param {string} name */
+function pathOf(name) {
+  return ['.cjs', '.js'].map((extension) => `${home}/lib/${name}${extension}`).find(existsSync) ?? `${home}/lib/${name}`;
+}
+
+// Its watch mode is never used here, and is a tenth of what mocha takes to load.
+require.cache[pathOf('cli/watch-run')] = /** @type {any} */ ({ exports: {}, loaded: true });
 
 /** The options, and those among them that are Node's, as flags. */
 function readOptions() {

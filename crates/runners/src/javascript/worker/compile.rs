@@ -5,6 +5,7 @@ use crate::javascript::files::normalize;
 use crate::javascript::package::{MANIFEST, Package};
 use crate::javascript::script::NodeFlags;
 use crate::javascript::tsconfig::Tsconfig;
+use crate::javascript::typecheck::Tsc;
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::{Digest, Key};
 use muster_syntax::javascript::{
@@ -131,23 +132,33 @@ impl Compiler {
         outline: &Outline,
         options: &Options,
     ) -> Result<Transpiled, String> {
-        let by_tsc = outline.decorated && !options.legacy_decorators;
-        let compiler = by_tsc.then(|| super::tsc_emit::compiler(path)).transpose()?;
         let mut key = Key::default();
-        key.add(source).add(format!("{options:?}")).add(compiler.as_ref().map_or("", |tsc| &tsc.version));
-        let folder = if self.context.trace { "transpiled/probed" } else { "transpiled" };
-        let (key, name) = (key.finish(), format!("{folder}/{}.json", Digest::of(path.as_str())));
-        if let Some((_, known)) =
-            self.context.cache().load::<(Digest, _)>(&name).filter(|(known, _)| *known == key)
-        {
+        key.add(source).add(format!("{options:?}"));
+        let name = format!("transpiled/{}.json", Digest::of(path.as_str()));
+        let cached = self.context.cache().load::<(Digest, Transpiled)>(&name);
+        let known = |key: &Key| {
+            cached.as_ref().filter(|(known, _)| *known == key.finish()).map(|(_, code)| code.clone())
+        };
+        if let Some(known) = known(&key) {
             return Ok(known);
         }
-        let transpiled = match compiler {
-            Some(tsc) => super::tsc_emit::emit(&self.context, &tsc, path, source, options)
-                .map_err(|error| format!("{path}: {error:#}"))?,
-            None => transpile(path, source, options).map_err(|error| error.to_string())?,
+        let own = match outline.decorated && !options.legacy_decorators {
+            true => Err(format!("{path} has standard decorators")),
+            false => transpile(path, source, options).map_err(|error| error.to_string()),
         };
-        self.context.cache().save(&name, &(key, &transpiled));
+        let transpiled = match own {
+            Ok(transpiled) => transpiled,
+            Err(reason) => {
+                let advice = "Only tsc can emit this: install the `typescript` package.";
+                let tsc = Tsc::find(path).ok_or_else(|| format!("{reason}\n\n{advice}"))?;
+                if let Some(known) = known(key.add(&tsc.version)) {
+                    return Ok(known);
+                }
+                super::tsc_emit::emit(&self.context, &tsc, path, source, options)
+                    .map_err(|error| format!("{path}: {error:#}"))?
+            }
+        };
+        self.context.cache().save(&name, &(key.finish(), &transpiled));
         Ok(transpiled)
     }
 

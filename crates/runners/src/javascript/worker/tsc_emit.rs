@@ -1,4 +1,4 @@
-//! Has the project's `tsc` emit a file with standard decorators, which oxc cannot lower.
+//! Has the project's `tsc` emit a file that oxc cannot, such as one with standard decorators.
 
 use crate::Context;
 use crate::javascript::typecheck::Tsc;
@@ -7,12 +7,6 @@ use camino::Utf8Path;
 use muster_syntax::javascript::{Format, Jsx, Options, Transpiled};
 use serde_json::json;
 use std::fs;
-
-pub fn compiler(path: &Utf8Path) -> Result<Tsc, String> {
-    Tsc::find(path).ok_or_else(|| {
-        format!("{path} has standard decorators, which need the `typescript` package; install it, or set `experimentalDecorators`")
-    })
-}
 
 pub fn emit(
     context: &Context,
@@ -26,7 +20,7 @@ pub fn emit(
     let name = if path.as_str().ends_with('x') { "file.tsx" } else { "file.ts" };
     let mut given = json!({
         "target": "es2022",
-        "module": if options.format == Format::Module { "esnext" } else { "commonjs" },
+        "module": "nodenext",
         "esModuleInterop": true,
         "useDefineForClassFields": !options.assign_fields,
         "verbatimModuleSyntax": options.keep_imports && options.format == Format::Module,
@@ -48,6 +42,7 @@ pub fn emit(
         }
     }
     fs::write(dir.join(name), source)?;
+    fs::write(dir.join("package.json"), json!({ "type": options.format }).to_string())?;
     fs::write(dir.join("tsconfig.json"), json!({ "compilerOptions": given, "files": [name] }).to_string())?;
     let finished = context.output(tsc.command(context).arg("-p").arg(dir))?;
     let read = |name| {
