@@ -32,5 +32,7 @@ pub struct Choice {
     /// Exactly these, in this order.
     pub sequence: Option<Vec<TestKey>>,
     pub shard: Option<Shard>,
+    /// The total must be known before any test starts, so no estimate of a file's tests will do.
+    pub counted: bool,
     pub affected: Option<Arc<Affected>>,
 }

@@ -41,7 +41,8 @@ impl Scope {
         let named: Option<Vec<_>> = filters.iter().map(|filter| filter.path.clone()).collect();
         let paths = named.filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![invocation.dir.clone()]);
         let projects = projects(workspace, &choice.projects)?;
-        let exact = choice.shard.is_some()
+        let exact = choice.counted
+            || choice.shard.is_some()
             || choice.ids.is_some()
             || choice.sequence.is_some()
             || !filters.iter().all(Filter::is_path);

@@ -86,6 +86,8 @@ pub struct Traits {
     pub cohesion: Cohesion,
     /// The fixed price of a batch, such as starting a process. Batches are cut to dwarf it.
     pub batch_cost: Duration,
+    /// What each worker but the first takes to get ready. None is added for less work than that.
+    pub worker_cost: Duration,
     /// Whether a worker keeps fixtures up between the batches of a unit, and so must be told of the next
     /// test. That test can then go to no other worker.
     pub lookahead: bool,
@@ -108,6 +110,7 @@ impl Default for Traits {
         Self {
             cohesion: Cohesion::default(),
             batch_cost: Duration::ZERO,
+            worker_cost: Duration::ZERO,
             lookahead: true,
             default_timeout: None,
             packs: false,

@@ -60,6 +60,8 @@ pub struct Queue {
     waiting: VecDeque<Unit>,
     /// How many units of each suite are waiting.
     counts: Vec<usize>,
+    /// When each suite's first unit was taken, and the weight of all that have been.
+    taken: Vec<(Duration, f64)>,
     owned: BTreeMap<u32, Owned>,
     /// The weight of all jobs, and of those that have not been handed out.
     total: f64,
@@ -72,8 +74,9 @@ impl Queue {
         let mut counts = vec![0; suites.len()];
         waiting.iter().for_each(|unit| counts[unit.suite] += 1);
         let total = waiting.iter().map(|unit| unit.weight).sum();
+        let taken = vec![(Duration::MAX, 0.0); suites.len()];
         let suites = suites.iter().map(|suite| (suite.key.clone(), suite.traits)).collect();
-        Self { suites, sequence, slots, waiting, counts, owned: BTreeMap::new(), total, left: total }
+        Self { suites, sequence, slots, waiting, counts, taken, owned: BTreeMap::new(), total, left: total }
     }
 
     /// Whether a slot beyond the planned ones would find work. Only suites whose tests wait allow those.
@@ -97,7 +100,7 @@ impl Queue {
         let last = self.owned.remove(&slot);
         let warm = last.as_ref().map(|last| last.rest.suite);
         let owned = last.filter(|last| !last.rest.jobs.is_empty());
-        let owned = owned.or_else(|| Some(Owned::new(self.take(slot, warm)?, now)));
+        let owned = owned.or_else(|| Some(Owned::new(self.take(slot, warm, now)?, now)));
         let planned = slot < self.slots;
         let Some(mut owned) = owned.or_else(|| planned.then(|| self.steal(now)).flatten()) else {
             let more = !self.waiting.is_empty() || self.owned.values().any(|owned| self.spare(owned) > 0);
@@ -127,8 +130,27 @@ impl Queue {
         same.or_else(|| open().position(|unit| allowed(unit) && free(unit)))
     }
 
-    fn take(&mut self, slot: u32, warm: Option<usize>) -> Option<Unit> {
+    /// Whether a suite's workers will be through with it before another could get ready.
+    fn is_served(&self, suite: usize, now: Duration) -> bool {
+        let cost = self.suites[suite].1.worker_cost;
+        if cost.is_zero() || !self.owned.values().any(|owned| owned.rest.suite == suite) {
+            return false;
+        }
+        let (since, taken) = self.taken[suite];
+        let spent = now.saturating_sub(since);
+        let units = || self.waiting.iter().filter(|unit| unit.suite == suite);
+        let known = units().any(|unit| unit.jobs.iter().any(|job| job.past.is_some()));
+        let pace = (spent.as_secs_f64() / taken).max(if known { 1.0 } else { 0.0 });
+        // A run that has gone on for long may be stuck in a test.
+        spent < 2 * cost && units().map(|unit| unit.weight).sum::<f64>() * pace < cost.as_secs_f64()
+    }
+
+    fn take(&mut self, slot: u32, warm: Option<usize>, now: Duration) -> Option<Unit> {
         let at = self.pick(slot, warm)?;
+        let suite = self.waiting[at].suite;
+        if warm != Some(suite) && self.is_served(suite, now) {
+            return None;
+        }
         let mut unit = self.waiting.remove(at)?;
         self.counts[unit.suite] -= 1;
         let traits = self.suites[unit.suite].1;
@@ -142,6 +164,8 @@ impl Queue {
             self.counts[unit.suite] -= 1;
             next.jobs.into_iter().for_each(|job| unit.push(job));
         }
+        let (since, taken) = self.taken[suite];
+        self.taken[suite] = (since.min(now), taken + unit.weight);
         Some(unit)
     }
 

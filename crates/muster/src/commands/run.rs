@@ -106,7 +106,9 @@ impl Run {
 
     pub fn request(&self, shell: &Shell, workspace: &Workspace) -> Result<Request> {
         let invocation = shell.invocation(self.selection.runner_args.clone());
-        Ok(Request { invocation, choice: self.selection.choice(workspace)?, ..Request::default() })
+        let mut choice = self.selection.choice(workspace)?;
+        choice.counted = self.options.events;
+        Ok(Request { invocation, choice, ..Request::default() })
     }
 }
 

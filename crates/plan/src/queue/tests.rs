@@ -75,6 +75,14 @@ fn a_quick_file_is_never_split() {
 }
 
 #[test]
+fn a_costly_worker_is_added_only_for_enough_work() {
+    let mut suite = listed(&(0..10).map(|n| format!("f{n}::t")).collect::<Vec<_>>());
+    suite.traits.worker_cost = Duration::from_millis(500);
+    assert!(play(&suite, 2, 20, anywhere).iter().all(|ran| ran.slot == 0));
+    assert!(end(&play(&suite, 2, 1000, anywhere)) <= 6000);
+}
+
+#[test]
 fn a_slow_file_is_shared_evenly_with_or_without_history() {
     assert!(end(&play(&numbered(100), 2, 100, anywhere)) <= 5400);
     assert!(end(&play(&timed(numbered(100), &[0.1; 100]), 4, 100, anywhere)) <= 2700);

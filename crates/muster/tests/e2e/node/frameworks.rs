@@ -138,6 +138,15 @@ fn a_loop_or_an_open_handle_does_not_hang_the_run() {
 }
 
 #[test]
+fn a_promise_that_nothing_can_settle_fails_its_test() {
+    for sandbox in
+        on_each_node(&[("a.test.js", "require('node:test')('never', () => new Promise(() => {}));")])
+    {
+        sandbox.json(&["run", "-j1"]).code(1).results(&[("a.test.js::never", "error")]);
+    }
+}
+
+#[test]
 fn modules_are_mocked_for_one_file_only() {
     let mocking = "
         import { test, mock } from 'node:test';
@@ -190,4 +199,5 @@ fn the_first_event_has_the_total_even_of_generated_tests() {
     let ran = sandbox.muster(&["run", "--events"]).code(0);
     let first: serde_json::Value = serde_json::from_str(ran.stdout.lines().next().unwrap()).unwrap();
     assert_eq!(first["total"], 3, "{ran}");
+    sandbox.muster(&[]).code(0).says("Running 3 tests");
 }

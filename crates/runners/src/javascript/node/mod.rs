@@ -1,5 +1,6 @@
 //! The node:test runner.
 
+mod counts;
 mod patterns;
 
 pub use patterns::Patterns;
@@ -13,6 +14,7 @@ use super::worker::{Service, Starter};
 use crate::{Context, Found, Listing, Query, Runner, Suite};
 use anyhow::{Context as _, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+use counts::Counts;
 use muster_files::{Tree, is_within, relative};
 use muster_model::protocol::Request;
 use muster_model::{Cohesion, Event, Kind, Outcome, Refusal, Seat, Test, Traits};
@@ -61,6 +63,7 @@ impl Runner for NodeTest {
             prepared: Prepared::open(&context)?,
             context,
             starter: None,
+            counts: Counts::default(),
             afterwards: None,
         }))
     }
@@ -159,6 +162,7 @@ struct NodeSuite {
     context: Context,
     prepared: Prepared,
     starter: Option<Starter>,
+    counts: Counts,
     /// A shell line to run after the tests.
     afterwards: Option<String>,
 }
@@ -253,12 +257,11 @@ impl Suite for NodeSuite {
         }
         let (mut files, empty) = test_files(context, &self.prepared)?;
         files.retain(|file| query.within.is_empty() || query.within.iter().any(|path| is_within(file, path)));
-        let mut mocks_modules = false;
+        let (mut mocks_modules, mut counts) = (false, Counts::open(context));
         let mut count = |file: &String| {
-            let path = context.root().join(file);
-            let text = std::fs::read_to_string(&path).unwrap_or_default();
+            let text = std::fs::read_to_string(context.root().join(file)).unwrap_or_default();
             mocks_modules |= text.contains("mock.module");
-            group(file, outline(&path, &text).map_or(1, |outline| outline.tests))
+            group(file, counts.expect(file, &text))
         };
         let groups: Vec<_> = files.iter().map(&mut count).collect();
         let mut starter = self.starter(mocks_modules)?;
@@ -285,6 +288,7 @@ impl Suite for NodeSuite {
         let (note, line) = self.prepared.coverage(Framework::Node, own).unzip();
         listing.events.extend(note.into_iter().chain(starter.notes()));
         self.afterwards = line.flatten();
+        self.counts = counts;
         self.starter = Some(starter);
         Ok(listing)
     }
@@ -294,6 +298,9 @@ impl Suite for NodeSuite {
     }
 
     fn finish(&mut self, ran: bool) -> Vec<Event> {
+        if let Some(starter) = &self.starter {
+            self.counts.save(&self.context, starter.service.take_counts());
+        }
         if ran { self.prepared.run_after(&self.context, self.afterwards.as_slice()) } else { Vec::new() }
     }
 }

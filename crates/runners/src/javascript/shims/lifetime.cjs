@@ -17,6 +17,7 @@ const { getLibuvNow } = binding('timers');
 
 /** @type {(() => void) | undefined} */
 let onDry;
+let ranDry = false;
 
 /** Hears of the loop running dry in a way that tests can neither see nor remove. */
 function install() {
@@ -26,6 +27,7 @@ function install() {
   function emit(name, ...args) {
     const before = name === 'beforeExit' && onDry ? resources().length : undefined;
     const heard = inherited.emit.call(process, name, ...args);
+    ranDry ||= before !== undefined;
     // Listeners may start more work, and then the loop runs dry once more.
     if (before !== undefined) setImmediate(() => resources().length <= before && onDry?.());
     return heard;
@@ -36,6 +38,12 @@ function install() {
 /** @param {number} deadline */
 function awaitsTimer(deadline) {
   return timers().some((timer) => timer.hasRef() && !timer._repeat && timer._idleStart + timer._idleTimeout < deadline);
+}
+
+/** Whether only the timer is left with which Node 24 waits for ever on a promise that nothing can settle. @param {unknown} watchdog */
+function isStalled(watchdog) {
+  const [first, ...others] = timers().filter((timer) => timer !== watchdog);
+  return ranDry && first?._repeat === 2 ** 31 - 1 && others.length === 0;
 }
 
 /**
@@ -49,13 +57,13 @@ function drained(isIdle, isImpatient) {
     /** @type {number | undefined} */
     let idleSince;
     const finish = (/** @type {string | undefined} */ open) => {
-      onDry = undefined;
+      [onDry, ranDry] = [undefined, false];
       clearInterval(watchdog);
       resolve(open);
     };
     const watchdog = setInterval(() => {
       const now = getLibuvNow();
-      idleSince = isIdle() && !config.debug ? (idleSince ?? now) : undefined;
+      idleSince = (isIdle() || isStalled(watchdog)) && !config.debug ? (idleSince ?? now) : undefined;
       if (idleSince === undefined) return;
       if (!isImpatient() && (now < idleSince + GRACE || awaitsTimer(idleSince + LONGEST_TIMER))) return;
       // The standard streams are among the pipes, and keep nothing alive.

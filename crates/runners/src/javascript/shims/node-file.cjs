@@ -50,6 +50,8 @@ class NodeFile {
   #building;
   /** Whether node:test saw a test or suite fail, which is why it sets an exit code. */
   sawFailure = false;
+  /** How many tests have been given a result. */
+  results = 0;
   #open = 0;
   #partial = false;
 
@@ -137,6 +139,7 @@ class NodeFile {
     if (this.session.listing) return this.session.end(name, { status: 'passed' });
     if (state === 'muted' || (state === 'waiting' && this.session.decided)) return;
     if (state === 'waiting') this.session.start(name);
+    this.results++;
     const outcome = outcomeOf(test);
     if (test.diagnostics.length > 0 && outcome.status === 'failed') outcome.message += `\n\n${test.diagnostics.join('\n')}`;
     this.session.end(name, outcome, Number(test.endTime - test.startTime) / 1e6);

@@ -3,7 +3,7 @@
 
 const { setImmediate } = require('node:timers');
 const audit = require('./audit.cjs');
-const { config, exit, receive, send } = require('./channel.cjs');
+const { ask, config, exit, receive, send } = require('./channel.cjs');
 const { combine, failure, loadFailure } = require('./failure.cjs');
 const { drained, announceExit } = require('./lifetime.cjs');
 const { forget, loadFile, preload } = require('./loader.cjs');
@@ -50,6 +50,8 @@ function conclude(tests, code) {
     session.start(top.name);
     session.end(top.name, { status: 'passed' });
   }
+  const whole = !top.narrowed && !session.listing && !session.decided && !mutating;
+  if (whole) ask({ about: 'count', file: top.name.id, tests: tests.results });
   session.leave(top.name.id);
 }
 
@@ -63,10 +65,10 @@ async function runFile(session, file) {
   const impatient = config.flags.force_exit || session.listing;
   const isIdle = () => progress.loaded && (tests.idle || tests.faults.length > 0) && !harness.hasBusyHooks();
   const open = await drained(isIdle, () => impatient || session.decided);
-  if (open) await tests.root?.harness.teardown(true);
-  if (open && !impatient && !session.decided) {
+  if (open && isIdle() && !impatient && !session.decided) {
     send({ type: 'note', level: 'warning', text: `${file} was still running after its tests, kept alive by: ${open}` });
   }
+  if (open) await tests.root?.harness.teardown(true);
   if (!progress.loaded) tests.faults.push(failure('a top-level await never settled'));
   tests.close();
   if (process.listenerCount('exit') > 0) {

@@ -44,6 +44,11 @@ enum Question {
     Flags {
         flags: Vec<String>,
     },
+    /// How many results a whole file has given.
+    Count {
+        file: String,
+        tests: u32,
+    },
     /// What later workers need not find out again.
     Learn {
         facts: Value,
@@ -83,6 +88,7 @@ pub struct Service {
     compiler: OnceLock<Compiler>,
     flags: OnceLock<Vec<String>>,
     learnt: Mutex<Value>,
+    counts: Mutex<Vec<(String, u32)>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -100,6 +106,7 @@ impl Service {
             compiler: OnceLock::new(),
             flags: OnceLock::new(),
             learnt: Mutex::default(),
+            counts: Mutex::default(),
         }
     }
 
@@ -112,6 +119,10 @@ impl Service {
 
     pub fn learnt(&self) -> Value {
         lock(&self.learnt).clone()
+    }
+
+    pub fn take_counts(&self) -> Vec<(String, u32)> {
+        std::mem::take(&mut lock(&self.counts))
     }
 
     /// The flags for Node that a framework's config has named.
@@ -154,6 +165,10 @@ impl Service {
                 json!(is_loader)
             }
             Question::Flags { flags } => json!(self.flags.set(flags).is_ok()),
+            Question::Count { file, tests } => {
+                lock(&self.counts).push((file, tests));
+                Value::Null
+            }
             Question::Learn { facts } => {
                 *lock(&self.learnt) = facts;
                 Value::Null
