@@ -221,7 +221,9 @@ fn mutant_card(source: &str, lines: &Lines, each: &MutantDigest) -> Html {
 
 /// The lines as they are and as mutated, with the change marked in each.
 fn edit(source: &str, around: Range<usize>, span: &Range<usize>, replacement: &str) -> Html {
-    let before = code(source[around.start..span.start].trim_start());
+    // Lines after the first keep their indentation, so then the first must too.
+    let before = &source[around.start..span.start];
+    let before = code(if source[span.clone()].contains('\n') { before } else { before.trim_start() });
     let after = code(source[span.end..around.end].trim_end());
     let short = |text: &str| match text.match_indices('\n').nth(EDIT_LINES - 1) {
         Some((at, _)) => code(&format!("{}\n…", &text[..at])),
