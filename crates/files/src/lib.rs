@@ -10,6 +10,7 @@ mod scratch;
 mod stamps;
 mod tree;
 mod unlisted;
+mod walk;
 
 pub use cache::{Cache, write_atomically};
 pub use digest::{Digest, Key};
@@ -17,3 +18,4 @@ pub use scratch::Scratch;
 pub use stamps::Stamps;
 pub use tree::{Tree, is_within, join, relative, upwards};
 pub use unlisted::Unlisted;
+pub use walk::spread;

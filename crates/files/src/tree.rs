@@ -1,17 +1,10 @@
 //! The workspace's own files, listed once for all who look for something.
 
+use crate::walk::{self, GENERATED};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use ignore::{DirEntry, WalkBuilder};
-
-/// Folders of other people's code.
-const DEPENDENCIES: [&str; 6] =
-    ["node_modules", "bower_components", "site-packages", "__pycache__", "__pypackages__", "Pods"];
-
-/// Files that mark a folder as a Python environment or a build cache.
-const GENERATED: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
 
 /// Folders whose files are listed, but whose manifests make no project.
-const NO_PROJECTS: [&str; 16] = [
+const NO_PROJECTS: [&str; 18] = [
     "vendor",
     "vendored",
     "_vendor",
@@ -25,6 +18,8 @@ const NO_PROJECTS: [&str; 16] = [
     "fixtures",
     "__fixtures__",
     "__mocks__",
+    "template",
+    "templates",
     "testdata",
     "test-data",
     "test_data",
@@ -43,13 +38,7 @@ pub struct Tree {
 
 impl Tree {
     pub fn walk(root: &Utf8Path) -> Self {
-        // Rules from above the workspace, or from this machine alone, must not hide its tests.
-        let mut walk = WalkBuilder::new(root);
-        walk.hidden(false).ignore(false).git_global(false).require_git(false).parents(false);
-        let files = walk.filter_entry(is_own).build().flatten().filter(|entry| !is_dir(entry));
-        let mut files: Vec<_> = files
-            .filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned()))
-            .collect();
+        let mut files = walk::files(root);
         files.sort_unstable();
         Self { root: root.to_owned(), files }
     }
@@ -90,16 +79,6 @@ impl Tree {
         dirs.dedup();
         dirs
     }
-}
-
-fn is_dir(entry: &DirEntry) -> bool {
-    entry.file_type().is_some_and(|kind| kind.is_dir())
-}
-
-fn is_own(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
-    !is_dir(entry)
-        || !(name.starts_with('.') || DEPENDENCIES.contains(&&*name) || holds_generated(entry.path()))
 }
 
 pub(crate) fn holds_generated(dir: &std::path::Path) -> bool {

@@ -3,7 +3,7 @@
 use super::Polylith;
 use crate::clojure::deps::{Deps, Needs};
 use crate::clojure::{read_outline, sources};
-use muster_files::{Tree, join};
+use muster_files::{Tree, join, spread};
 use muster_model::Refusal;
 use muster_model::graph::{self, Use};
 use muster_syntax::clojure::Outline;
@@ -25,17 +25,6 @@ pub(super) fn folders<'a>(tree: &'a Tree, dir: &str) -> Vec<&'a str> {
         tree.under(dir).iter().filter_map(|file| Some(file[dir.len() + 1..].split_once('/')?.0)).collect();
     names.dedup();
     names
-}
-
-/// Does something for each item, on all cores: a large workspace has thousands of small files to read.
-pub(super) fn spread<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|scope| {
-        let chunks = items.chunks(items.len().div_ceil(cores).max(64));
-        let threads: Vec<_> =
-            chunks.map(|chunk| scope.spawn(|| chunk.iter().map(&work).collect::<Vec<_>>())).collect();
-        threads.into_iter().flat_map(|thread| thread.join().expect("reading files does not panic")).collect()
-    })
 }
 
 impl Polylith {

@@ -1,7 +1,7 @@
 //! Python's Polylith. All tests run in the project at the root; the projects below it are only packaged.
 
-use super::bricks::{folders, spread};
-use muster_files::{Tree, is_within};
+use super::bricks::folders;
+use muster_files::{Tree, is_within, spread};
 use muster_model::Refusal;
 use muster_model::graph::{Assembly, Brick, Graph, Node, Use};
 use muster_settings::{Table, Value, located};
@@ -140,9 +140,9 @@ impl PythonPolylith {
         let in_brick: BTreeSet<_> =
             graph.bricks[first..].iter().flat_map(|brick| tree.under(&brick.test_dirs[0])).collect();
         let is_test = |file: &&String| {
-            file.rsplit('/')
-                .next()
-                .is_some_and(|name| name.ends_with(".py") && name.contains("test") && name != "conftest.py")
+            file.rsplit('/').next().is_some_and(|name| {
+                name.ends_with(".py") && (name.starts_with("test") || name.ends_with("_test.py"))
+            })
         };
         let tests =
             tree.under("").iter().filter(is_test).filter(|file| !in_brick.contains(file)).cloned().collect();
