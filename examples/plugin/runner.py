@@ -1,4 +1,4 @@
-"""A muster plug-in: each shell script in a project's checks/ folder is a test, which passes by exiting with 0."""
+"""A muster plug-in: each script in a project's checks/ folder is a test, which passes by exiting with 0."""
 
 import json
 import os
@@ -40,7 +40,11 @@ def main() -> None:
                 send(type="test", id=test, file=test)
         elif request["type"] == "run":
             for test in request["tests"]:
-                if test not in request["skip"] and not run(test, scripts[test], shell) and request["fail_fast"]:
+                if (
+                    test not in request["skip"]
+                    and not run(test, scripts[test], shell)
+                    and request["fail_fast"]
+                ):
                     break
         send(type="done")
         if request["type"] == "stop":

@@ -49,7 +49,9 @@ pub(crate) fn find(tree: &Tree) -> Vec<(&str, &'static str)> {
     for (dir, framework) in manifests {
         let inner = found.iter().any(|&(outer, name)| name == framework.name && is_within(dir, outer));
         let is_test = |file: &String| ends(file, framework.sources) && looks_like_test(&file[dir.len()..]);
-        if !inner && tree.under(dir).iter().any(is_test) {
+        // Where a project has both, the `clojure` runner goes by its `deps.edn`.
+        let claimed = framework.name == "Leiningen" && tree.has(&muster_files::join(dir, "deps.edn"));
+        if !inner && !claimed && tree.under(dir).iter().any(is_test) {
             found.push((dir, framework.name));
         }
     }

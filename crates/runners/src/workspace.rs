@@ -105,6 +105,11 @@ impl Workspace {
         if relative.is_empty() { self.root().to_owned() } else { self.root().join(relative) }
     }
 
+    /// Whether any snippet was chosen, muster's own or a Polylith's.
+    pub fn has_snippets(&self) -> bool {
+        self.settings.has_snippets() || self.polyliths.iter().any(Polylith::has_snippets)
+    }
+
     /// The Clojure Polylith to which the project with this root belongs.
     pub fn polylith(&self, root: &str) -> Option<&Polylith> {
         self.polyliths.iter().find(|polylith| polylith.name(root).is_some())

@@ -17,8 +17,7 @@ pub(super) fn entries(
     bus: &Bus,
 ) -> Vec<TestKey> {
     // Arguments and snippets can hide tests from a listing, and a hidden test has not been removed.
-    let plain =
-        request.invocation.runner_args.is_empty() && !workspace.settings.has_snippets() && bus.is_whole();
+    let plain = request.invocation.runner_args.is_empty() && !workspace.has_snippets() && bus.is_whole();
     let mut removed = Vec::new();
     for ((suite, target), selection) in session.listed.iter().zip(&session.targets).zip(&chosen.selections) {
         let within = &target.query.within;

@@ -3,7 +3,7 @@
 use crate::output;
 use crate::shell::Shell;
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use muster_engine::Workspace;
 use muster_engine::affected::Words;
 use muster_model::{Refusal, exit};
@@ -12,8 +12,14 @@ use muster_settings::Table;
 use serde_json::{Map, json};
 use std::io::Write;
 
+#[derive(Args)]
+pub struct Config {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
 #[derive(Subcommand)]
-pub enum Config {
+enum Action {
     /// Show the merged settings, and where each value came from
     Get {
         /// Dotted, as test.runner [default: all]
@@ -27,7 +33,8 @@ pub enum Config {
 
 impl Config {
     pub fn execute(self, shell: &Shell) -> Result<u8> {
-        let Self::Get { mut arguments, project } = self;
+        let Action::Get { mut arguments, project } =
+            self.action.unwrap_or(Action::Get { arguments: Vec::new(), project: None });
         let mut words = Words::take(&mut arguments)?;
         if arguments.len() > 1 {
             return Err(Refusal::usage("config get takes one key").into());

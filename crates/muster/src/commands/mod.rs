@@ -38,7 +38,6 @@ pub enum Command {
     /// Run the failing and the affected tests after each save
     Watch(Box<run::Run>),
     /// Show the settings
-    #[command(subcommand)]
     Config(config::Config),
     /// Tools for those who write a runner
     #[command(subcommand)]

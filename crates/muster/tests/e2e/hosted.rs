@@ -129,6 +129,31 @@ fn a_coverage_threshold_fails_a_whole_run_only() {
 }
 
 #[test]
+fn each_of_the_frameworks_projects_runs_a_shared_file() {
+    let vitest = "const project = (name) => ({ test: { name, globals: true, env: { SIDE: name } } })
+        export default { test: { projects: ['a', 'b'].map(project), reporters: ['junit'], globalSetup: './down.mjs' } }";
+    let jest = "module.exports = { projects: ['a', 'b'].map((displayName) => ({ displayName, globals: { SIDE: displayName } })),
+        globalTeardown: './down.cjs' }";
+    for framework in ["vitest4", "jest30"] {
+        let sandbox = project(
+            framework,
+            "",
+            &[
+                ("vitest.config.mjs", vitest),
+                ("jest.config.js", jest),
+                ("down.mjs", "export function teardown() { throw new Error('stuck') }"),
+                ("down.cjs", "module.exports = () => { throw new Error('stuck') }"),
+                ("x.test.js", "it('is a', () => { expect(process.env.SIDE ?? SIDE).toBe('a') })"),
+            ],
+        );
+        let suite = format!("shop::{}", framework.trim_end_matches(char::is_numeric));
+        let expected =
+            [("x.test.js::a::is a", "passed"), ("x.test.js::b::is a", "assertion"), (&suite, "setup")];
+        sandbox.json(&["run"]).code(1).results(&expected).says("stuck").omits("<testsuite");
+    }
+}
+
+#[test]
 fn a_global_set_up_runs_once_and_a_late_error_fails_its_file() {
     let log = |word| format!("require('node:fs').appendFileSync('log', '{word} ')");
     let sandbox = project(

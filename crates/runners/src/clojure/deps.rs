@@ -1,7 +1,7 @@
 //! `deps.edn`. Paths become relative to the workspace root, or absolute where they lie outside it.
 
 use camino::Utf8Path;
-use muster_files::{join, relative};
+use muster_files::{Tree, join, relative};
 use muster_model::Refusal;
 use muster_syntax::clojure::{Form, read_edn};
 use std::io::ErrorKind;
@@ -84,6 +84,18 @@ impl<'a> Deps<'a> {
         let mut needs = self.alias("test");
         if !self.has_alias("test") {
             needs.paths.push(self.place("test"));
+        }
+        needs
+    }
+
+    /// For a project outside Polylith: the `:test` alias, and else the first that has the `test` folder, which
+    /// counts even where none has.
+    pub fn plain_test(&self, tree: &Tree) -> Needs {
+        let (mut needs, dir) = (self.alias("test"), self.place("test"));
+        if super::sources(tree, &needs.paths).next().is_none() {
+            let mut aliases = self.form.get("aliases").entries().iter().map(|(_, alias)| self.needs(alias));
+            needs.add(&aliases.find(|alias| alias.paths.contains(&dir)).unwrap_or_default());
+            needs.paths.push(dir);
         }
         needs
     }

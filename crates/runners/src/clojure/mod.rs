@@ -46,10 +46,11 @@ impl Runner for Clojure {
                 continue;
             }
             let deps = Deps::read(tree.root(), root)?;
-            let (base, test) = (deps.base(), deps.test());
+            let (base, test) = (deps.base(), deps.plain_test(tree));
             found.push(Found {
                 depends_on: base.local_roots().chain(test.local_roots()).map(str::to_owned).collect(),
-                testless: sources(tree, &test.paths).next().is_none(),
+                testless: sources(tree, &test.paths).next().is_none()
+                    && !sources(tree, &base.paths).any(|file| is_named_test(file)),
                 ..Found::at(root)
             });
         }
@@ -70,6 +71,10 @@ pub(crate) fn sources<'a>(tree: &'a Tree, dirs: &'a [String]) -> impl Iterator<I
     dirs.iter()
         .flat_map(|dir| tree.under(dir))
         .filter(|file| file.ends_with(".clj") || file.ends_with(".cljc"))
+}
+
+fn is_named_test(file: &str) -> bool {
+    file.ends_with("_test.clj") || file.ends_with("_test.cljc")
 }
 
 pub(crate) fn read_outline(tree: &Tree, file: &str) -> Outline {
@@ -96,10 +101,10 @@ pub(crate) fn namespaces(tree: &Tree, dirs: &[String], wanted: impl Fn(&str) -> 
             let stem =
                 file[dir.len()..].trim_start_matches('/').rsplit_once('.').map_or("", |(stem, _)| stem);
             let by_path = stem.replace('/', ".").replace('_', "-");
-            let Outline { namespace, tests, plain, .. } = read_outline(tree, file);
+            let Outline { namespace, tests, whole, plain, .. } = read_outline(tree, file);
             let name = match namespace {
                 Some(name) if name.replace('_', "-") == by_path => name,
-                _ if by_path.ends_with("-test") => by_path,
+                _ if !whole || by_path.ends_with("-test") => by_path,
                 Some(name) if !tests.is_empty() => name,
                 _ => continue,
             };

@@ -2,7 +2,7 @@
 
 use super::deps::{Deps, Needs};
 use super::jvm::{Launch, Pool, locked};
-use super::{Namespace, classpath, delegate, namespaces};
+use super::{Namespace, classpath, delegate, is_named_test, namespaces};
 use crate::polylith::to_toml;
 use crate::{Context, Listing, Query, Suite};
 use anyhow::Result;
@@ -54,7 +54,7 @@ impl ClojureSuite {
             }
             None => {
                 let deps = Deps::read(workspace.root(), root)?;
-                let (mut needs, test) = (deps.base(), deps.test());
+                let (mut needs, test) = (deps.base(), deps.plain_test(&workspace.tree));
                 needs.add(&test);
                 (needs, test.paths, root.clone(), Form::Nil)
             }
@@ -139,7 +139,22 @@ impl Suite for ClojureSuite {
         let context = &self.context;
         let paths: HashSet<_> = query.within.iter().map(String::as_str).collect();
         let within = |file: &str| paths.is_empty() || upwards(file).any(|path| paths.contains(path));
-        let found = namespaces(&context.workspace.tree, &self.test_dirs, within);
+        let mut found = namespaces(&context.workspace.tree, &self.test_dirs, within);
+        if self.settings.is_nil() {
+            // Unlike Polylith, a plain project may keep tests beside its source, and other code among its tests.
+            let beside: Vec<_> =
+                self.needs.paths.iter().filter(|path| !self.test_dirs.contains(path)).cloned().collect();
+            found.extend(namespaces(&context.workspace.tree, &beside, |file| {
+                is_named_test(file) && within(file)
+            }));
+            found.retain(|namespace| {
+                is_named_test(&namespace.file)
+                    || !namespace.tests.is_empty()
+                    || namespace.name.contains("test")
+            });
+            let mut seen = HashSet::new();
+            found.retain(|namespace| seen.insert(namespace.name.clone()));
+        }
         let named: Vec<_> = self.settings.get("create-test-runner").names().collect();
         let others: Vec<_> =
             named.iter().copied().filter(|name| !delegate::BUILT_IN.contains(name)).collect();

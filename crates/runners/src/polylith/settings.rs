@@ -9,6 +9,10 @@ impl Polylith {
         self.config.get("test-configs").entries().iter().filter_map(|(name, _)| name.name())
     }
 
+    pub(crate) fn has_snippets(&self) -> bool {
+        !self.snippets.is_empty()
+    }
+
     /// Each source of settings with its name, weakest first, and whether it merges deeply.
     fn layers(&self, project: Option<&str>) -> Vec<(String, Form, bool)> {
         let snippets = self

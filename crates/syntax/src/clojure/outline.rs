@@ -2,6 +2,7 @@
 
 use super::Form;
 use super::reader::read_source;
+use std::collections::HashSet;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Outline {
@@ -12,7 +13,9 @@ pub struct Outline {
     pub mentions: Vec<String>,
     /// Macros may define more.
     pub tests: Vec<String>,
-    /// Whether it is whole, and does nothing that could define a test other than those.
+    /// Whether all of it could be read.
+    pub whole: bool,
+    /// Whether it is whole, and surely defines those tests and no others.
     pub plain: bool,
 }
 
@@ -43,6 +46,7 @@ pub fn outline(source: &str) -> Outline {
     };
     outline.plain =
         whole && forms.iter().all(is_plain) && !source.contains(":test") && !source.contains("test-ns-hook");
+    let at_top = forms.iter().filter(|form| test_name(form).is_some()).count();
     for form in forms {
         match form.items() {
             [Form::Symbol(head), Form::Symbol(name), clauses @ ..]
@@ -61,7 +65,15 @@ pub fn outline(source: &str) -> Outline {
             _ => search(&form, &mut outline),
         }
     }
+    outline.whole = whole;
+    outline.plain &=
+        outline.tests.len() == at_top && outline.tests.iter().collect::<HashSet<_>>().len() == at_top;
     outline
+}
+
+fn test_name(form: &Form) -> Option<&String> {
+    let [Form::Symbol(head), Form::Symbol(name), ..] = form.items() else { return None };
+    matches!(head.rsplit('/').next(), Some("deftest" | "deftest-" | "defspec")).then_some(name)
 }
 
 /// A spec is `a.b`, `[a.b :as c]`, or a prefix with more specs: `[a [b :as c] d]`.
@@ -79,11 +91,7 @@ fn required(prefix: &str, spec: &Form, into: &mut Vec<String>) {
 }
 
 fn search(form: &Form, outline: &mut Outline) {
-    if let [Form::Symbol(head), Form::Symbol(name), ..] = form.items()
-        && matches!(head.rsplit('/').next(), Some("deftest" | "deftest-" | "defspec"))
-    {
-        outline.tests.extend((!outline.tests.contains(name)).then(|| name.clone()));
-    }
+    outline.tests.extend(test_name(form).cloned());
     match form {
         Form::Symbol(name) => {
             outline.mentions.extend(name.split('/').next().filter(|name| name.contains('.')).map(Into::into))
@@ -111,6 +119,7 @@ mod tests {
         assert!(
             !found.plain && outline("(ns a) (t/deftest b)").plain && !outline("(ns a) (cases 1 2)").plain
         );
+        assert!(!outline("(ns a) (defmacro case [name] `(deftest ~name))").plain);
         assert_eq!(found.namespace.unwrap(), "shop.a-test");
         assert_eq!(found.requires, ["a.b", "a.c", "p.q", "p.r", "jvm.only", "s.t", "j.k.L"]);
         assert_eq!((found.mentions, found.tests), (vec!["late.ns".into()], vec!["one".into(), "two".into()]));

@@ -13,6 +13,7 @@ const { lineage } = require('./selection.cjs');
 
 const MARK = process.env.MUSTER_MARK;
 const KEPT = 64 * 1024;
+const SIGN_OF_LIFE = 50;
 const STREAMS = /** @type {const} */ (['stdout', 'stderr']);
 const write = {
   stdout: process.stdout.write.bind(process.stdout),
@@ -59,6 +60,7 @@ class Report {
   #output = new Map();
   /** @type {string[] | undefined} */
   #summary;
+  #lastSign = 0;
 
   /**
    * @param {(message: object) => void} send
@@ -119,6 +121,8 @@ class Report {
     const output = this.#output.get(owner) ?? { stdout: new Excerpt(), stderr: new Excerpt() };
     this.#output.set(owner, output);
     output[stream].add(text);
+    // muster ends a worker that seems silent, and any message is a sign of life.
+    if (this.running.size && performance.now() - this.#lastSign > SIGN_OF_LIFE) this.#point();
   }
 
   /** On a timeout, what the overdue test printed is the best clue to where it hangs. */
@@ -177,7 +181,12 @@ class Report {
     if (!this.decided) this.#settle(file);
     this.#output.delete(file);
     if (!this.decided) this.send({ type: 'leave', id: file });
-    // A fault outside any test is blamed on the group entered last, which should be the one that lingers.
+    this.#point();
+  }
+
+  /** A fault outside any test is blamed on the group entered last, which should be the one that lingers. */
+  #point() {
+    this.#lastSign = performance.now();
     const [oldest] = this.#open;
     if (oldest) this.send({ type: 'enter', id: oldest });
   }
@@ -208,4 +217,4 @@ class Report {
   }
 }
 
-module.exports = { Report };
+module.exports = Report;

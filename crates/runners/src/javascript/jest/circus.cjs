@@ -39,7 +39,10 @@ function post(send, payload) {
   if (!own) return send('test-case-result', payload);
   return new Promise((resolve) => {
     let sent = false;
-    process.send = (/** @type {any} */ message) => (sent = true) && Reflect.apply(own, process, [message, resolve]);
+    process.send = (/** @type {any} */ message) => {
+      sent = true;
+      return Reflect.apply(own, process, [message, resolve]);
+    };
     send('test-case-result', payload);
     process.send = own;
     if (!sent) resolve(undefined);

@@ -13,7 +13,7 @@ const { local } = require('./circus.cjs');
 const Plugin = require('./plugin.cjs');
 
 /**
- * @typedef {import('../hosted/report.cjs').Report} Report
+ * @typedef {import('../hosted/report.cjs')} Report
  * @typedef {object} Waiting A run of jest that has found its files.
  * @property {any[]} tests
  * @property {string} mode

@@ -22,7 +22,7 @@ class Reporter {
 
   /**
    * @param {string} root
-   * @param {import('../hosted/report.cjs').Report} report
+   * @param {import('../hosted/report.cjs')} report
    * @param {Part[]} parts
    * @param {() => void} cancel
    */

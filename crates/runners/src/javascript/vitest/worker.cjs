@@ -9,7 +9,7 @@ const { serve } = require('../hosted/serve.cjs');
 const { Reporter, childrenOf } = require('./reporter.cjs');
 
 /**
- * @typedef {import('../hosted/report.cjs').Report} Report
+ * @typedef {import('../hosted/report.cjs')} Report
  * @typedef {import('./reporter.cjs').Part} Part
  * @typedef {object} Plan What the test processes are told.
  * @property {Record<string, { top: string[], wish?: import('../hosted/selection.cjs').Wish }>} parts
@@ -169,9 +169,14 @@ class Vitest {
   }
 
   async close() {
-    process.exitCode = 0;
-    await this.#vitest?.close();
-    if (process.exitCode) throw new Error("vitest's teardown failed");
+    if (!this.#vitest) return;
+    /** @type {unknown[]} vitest only logs the error of a global teardown. */
+    const errors = [];
+    this.#vitest.logger.error = (/** @type {unknown} */ text, /** @type {unknown} */ error) => {
+      if (text === 'error during close') errors.push(error);
+    };
+    await this.#vitest.close();
+    if (errors.length) throw errors[0];
   }
 }
 
