@@ -6,7 +6,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { promisify } = require('node:util');
 const { failure } = require('./failure.cjs');
-const { Report } = require('./report.cjs');
+const Report = require('./report.cjs');
 
 /**
  * @typedef {object} Setting What muster says on the first line.
