@@ -3,6 +3,7 @@
 use super::classpath::Classpath;
 use crate::Context;
 use anyhow::Result;
+use camino::Utf8PathBuf;
 use muster_files::Key;
 use muster_model::protocol::Request;
 use muster_model::{Kind, Outcome, Seat, SuiteKey};
@@ -22,13 +23,18 @@ const SHIM: [(&str, &str); 5] = [
 
 /// Tests mostly load code and run it once, so the optimising compiler costs more than it gives. The
 /// project's own options come later, and win.
-const OPTIONS: [&str; 5] = [
+const OPTIONS: [&str; 6] = [
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
+    "-Xlog:cds*=off",
     "-XX:-OmitStackTraceInFastThrow",
     "--add-opens=java.base/java.io=ALL-UNNAMED",
 ];
+
+/// The libraries that Clojure itself is made of.
+const RUNTIME: [&str; 3] = ["clojure", "spec.alpha", "core.specs.alpha"];
+const ARCHIVE: &str = "clojure.jsa";
 
 pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -64,49 +70,64 @@ impl Launch {
         }
         let source = context.cache().install("clojure-shim", &SHIM)?.into_string();
         let paths = classpath.paths.iter().map(|path| context.workspace.path(path).into_string());
-        let libraries = classpath.libraries.iter().cloned();
-        let mut launch = Self {
-            context: context.clone(),
-            dir: dir.into(),
-            options,
-            classpath: libraries.clone().chain([source.clone()]).collect(),
-        };
-        Ok(launch.compile_shim(&source)?.map(|classes| {
-            launch.classpath = paths.chain(libraries).chain([classes, source]).collect();
+        let is_runtime =
+            |path: &String| RUNTIME.iter().any(|name| path.contains(&format!("/org/clojure/{name}/")));
+        let (runtime, libraries): (Vec<_>, Vec<_>) =
+            classpath.libraries.iter().cloned().partition(is_runtime);
+        let mut launch = Self { context: context.clone(), dir: dir.into(), options, classpath: runtime };
+        Ok(launch.prepare(&source, &libraries)?.map(|ready| {
+            let archive = ready.join(ARCHIVE);
+            launch.options.splice(0..0, archive.exists().then(|| format!("-XX:SharedArchiveFile={archive}")));
+            launch.classpath.extend(paths.chain(libraries).chain([ready.into_string(), source]));
             launch
         }))
     }
 
-    /// Compiling the shim takes as long as starting Clojure, so it is done once for each version of Clojure.
-    fn compile_shim(&self, source: &str) -> Result<Result<String, Outcome>> {
-        static COMPILING: Mutex<()> = Mutex::new(());
-        let clojure = self.classpath.iter().find(|path| path.contains("/org/clojure/clojure/"));
+    /// Gives a folder with the compiled shim and an archive of Clojure's classes, which together more than
+    /// halve the start of a JVM. An archive holds for any classpath that begins as this one does.
+    fn prepare(&self, source: &str, libraries: &[String]) -> Result<Result<Utf8PathBuf, Outcome>> {
+        static PREPARING: Mutex<()> = Mutex::new(());
         let cache = self.context.cache().dir("clojure")?;
-        let key = Key::default().add(source).add(clojure.map_or("", String::as_str)).finish().to_string();
-        let classes = cache.join(format!("shim-{key:.24}"));
-        let _turn = locked(&COMPILING);
-        if !classes.exists() {
+        let key = Key::default().add(source).add(self.classpath.join(":")).finish().to_string();
+        let ready = cache.join(format!("shim-{key:.24}"));
+        let _turn = locked(&PREPARING);
+        if !ready.exists() {
             let scratch = tempfile::tempdir_in(&cache)?;
-            let mut command = self.command(&[format!("-Dclojure.compile.path={}", scratch.path().display())]);
-            command.args(["clojure.lang.Compile", "muster.worker"]);
-            if let Err(failure) = self.context.step(&command, "java", Kind::Setup)? {
+            let into = scratch.path().display();
+            let mut compile = self.command(
+                &[format!("-Dclojure.compile.path={into}")],
+                &[libraries, &[source.into()]].concat(),
+            );
+            compile.args(["clojure.lang.Compile", "muster.worker"]);
+            let mut archive = self.command(&[format!("-XX:ArchiveClassesAtExit={into}/{ARCHIVE}")], &[]);
+            archive.args(["clojure.main", "-e", "(require 'clojure.test)"]);
+            let compiled = std::thread::scope(|scope| {
+                // A JVM that makes no archive starts without one.
+                scope.spawn(|| {
+                    if !self.context.output(&archive).is_ok_and(|finished| finished.status.success()) {
+                        let _ = std::fs::remove_file(scratch.path().join(ARCHIVE));
+                    }
+                });
+                self.context.step(&compile, "java", Kind::Setup)
+            });
+            if let Err(failure) = compiled? {
                 return Ok(Err(failure));
             }
             // Another muster may have been quicker, and its classes are as good.
-            let _ = std::fs::rename(scratch.path(), &classes);
+            let _ = std::fs::rename(scratch.path(), &ready);
         }
-        Ok(Ok(classes.into_string()))
+        Ok(Ok(ready))
     }
 
-    fn command(&self, options: &[String]) -> Command {
+    fn command(&self, options: &[String], more: &[String]) -> Command {
         let mut command = self.context.command("java");
         command.current_dir(self.context.workspace.path(&self.dir));
-        command.args(OPTIONS).args(options).arg("-cp").arg(self.classpath.join(":"));
+        command.args(OPTIONS).args(options).arg("-cp").arg([&self.classpath, more].concat().join(":"));
         command
     }
 
     pub fn start(&self, seat: Option<Seat>) -> Result<Peer> {
-        let mut command = self.command(&self.options);
+        let mut command = self.command(&self.options, &[]);
         command.args(["clojure.main", "-m", "muster.worker"]);
         self.context
             .supervisor
