@@ -73,6 +73,19 @@ pub struct Findings {
     pub comments: Vec<Range<usize>>,
 }
 
+/// What stands in for a comparison: its boundary moved, and its opposite.
+pub fn comparisons(operator: &str) -> &'static [&'static str] {
+    match operator {
+        "<" => &["<=", ">="],
+        "<=" => &["<", ">"],
+        ">" => &[">=", "<="],
+        ">=" => &[">", "<"],
+        "==" => &["!="],
+        "!=" => &["=="],
+        _ => &[],
+    }
+}
+
 /// A mutant, and why it is ignored if it is.
 pub type Found = (Mutant, Option<String>);
 

@@ -79,17 +79,11 @@ fn comparison(finder: &mut Finder, place: &Place) {
     let node = place.node;
     for operator in node.children_by_field_name("operators", &mut node.walk()) {
         let others: &[&str] = match operator.kind() {
-            "<" => &["<=", ">="],
-            "<=" => &["<", ">"],
-            ">" => &[">=", "<="],
-            ">=" => &[">", "<"],
-            "==" => &["!="],
-            "!=" => &["=="],
             "is" => &["is not"],
             "is not" => &["is"],
             "in" => &["not in"],
             "not in" => &["in"],
-            _ => &[],
+            other => crate::mutation::comparisons(other),
         };
         for other in others {
             let sides = [node.start_byte()..operator.start_byte(), operator.end_byte()..node.end_byte()];

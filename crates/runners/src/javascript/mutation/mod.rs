@@ -50,7 +50,9 @@ impl Stager for JavaScriptStager {
 
         let is_script =
             |path: &&String| language_of(path).is_some_and(|language| language.family() == self.family());
-        for path in original.tree.under("").iter().filter(is_script).filter(|path| !path.contains(".d.")) {
+        // Tests may compare the text of a fixture, and a declaration file holds nothing to check.
+        let is_code = |path: &&String| ![".d.", "fixture", "testdata"].iter().any(|mark| path.contains(mark));
+        for path in original.tree.under("").iter().filter(is_script).filter(is_code) {
             let source = fs::read_to_string(original.path(path)).unwrap_or_default();
             if let Some(text) =
                 unchecked(path, &source).filter(|_| !source.is_empty() && !original.path(path).is_symlink())

@@ -2,6 +2,7 @@
 
 use super::finder::{Finder, fuses, name_of, range};
 use super::regex;
+use crate::mutation::comparisons;
 use oxc::ast::AstKind;
 use oxc::ast::ast::*;
 use oxc::span::{GetSpan, Span};
@@ -41,17 +42,11 @@ fn swaps(operator: &str) -> (&'static str, &'static [&'static str]) {
         "|" | "^" => &["&"],
         "<<" | ">>>" => &[">>"],
         ">>" => &["<<"],
-        "<" => &["<=", ">="],
-        "<=" => &["<", ">"],
-        ">" => &[">=", "<="],
-        ">=" => &[">", "<"],
-        "==" => &["!="],
-        "!=" => &["=="],
         "===" => &["!=="],
         "!==" => &["==="],
         "&&" => &["||"],
         "||" | "??" => &["&&"],
-        _ => &[],
+        _ => comparisons(operator),
     };
     let mutator = match operator {
         "+" | "-" | "*" | "/" | "%" => "ArithmeticOperator",
