@@ -2,11 +2,10 @@
 
 use crate::commands::Command;
 use camino::Utf8PathBuf;
-use clap::{ArgAction, Args, ColorChoice, CommandFactory, Parser};
+use clap::{ArgAction, Args, ColorChoice, CommandFactory, FromArgMatches, Parser};
 use std::ffi::OsString;
 
 /// Runs a repository's tests, remembers the results, and shows what the tests would miss.
-///
 /// `muster` alone is `muster run`, and takes its options.
 #[derive(Parser)]
 #[command(name = "muster", version)]
@@ -29,6 +28,7 @@ pub struct Global {
     /// Lay these snippets of muster.toml over its settings
     #[arg(long, global = true, alias = "profile", value_name = "A,B", value_delimiter = ',')]
     pub with: Vec<String>,
+    /// When to use colours
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
     /// Show each test; twice, also what it printed
@@ -45,7 +45,9 @@ pub fn parse() -> Cli {
     if !names_command(&words[1..]) {
         words.insert(1, "run".into());
     }
-    Cli::parse_from(words)
+    let asks_for_help = words.iter().any(|word| word == "help" || word == "--help" || word == "-h");
+    let command = if asks_for_help { crate::help::grouped(Cli::command()) } else { Cli::command() };
+    Cli::from_arg_matches(&command.get_matches_from(words)).unwrap_or_else(|error| error.exit())
 }
 
 /// Whether the first word after the global options is a command, or asks for help on them all.

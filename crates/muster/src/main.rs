@@ -3,6 +3,7 @@
 mod cli;
 mod cluster;
 mod commands;
+mod help;
 mod output;
 mod shell;
 

@@ -7,6 +7,7 @@ mod exec;
 mod habits;
 mod history;
 mod list;
+mod manuals;
 mod merge;
 mod mutate;
 mod mutation_report;
@@ -31,7 +32,7 @@ pub enum Command {
     List(Box<list::List>),
     #[command(flatten)]
     History(history::Command),
-    /// Run the tests, with the words of `poly test`; in a Polylith workspace, only the affected ones
+    /// Run the tests as `poly test` does
     Test(Box<run::Run>),
     /// Name the projects, bricks and tests that the changes affect
     Affected(Box<affected::Affected>),
@@ -54,6 +55,11 @@ pub enum Command {
     Mutate(Box<mutate::Mutate>),
     /// Show the projects that were found, and check their toolchains
     Doctor,
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Manual { dir: camino::Utf8PathBuf },
 }
 
 impl Command {
@@ -73,6 +79,8 @@ impl Command {
             Self::Merge(merge) => merge.execute(shell),
             Self::Web(web) => web.execute(shell),
             Self::Mutate(mutate) => mutate.execute(shell),
+            Self::Completions { shell } => manuals::completions(shell),
+            Self::Manual { dir } => manuals::pages(&dir),
             Self::Doctor => doctor::execute(shell),
         }
     }

@@ -20,6 +20,7 @@ mod projects;
 mod promises;
 mod python;
 mod reports;
+mod repository;
 mod running;
 mod scripts;
 mod watch;
