@@ -59,7 +59,9 @@ def watch(bench: Bench, title: str, project: Path, edit: Callable[[], object], *
             last, tests = verdict()
             times.append(last - saved)
         muster.communicate("q")
-    print(f"\n{title} (median of {bench.rounds})\n  save to verdict {statistics.median(times[1:]):.3f} s, {tests} tests")
+    print(
+        f"\n{title} (median of {bench.rounds})\n  save to verdict {statistics.median(times[1:]):.3f} s, {tests} tests"
+    )
 
 
 def main(bench: Bench) -> None:
@@ -70,7 +72,9 @@ def main(bench: Bench) -> None:
         recording = Side("muster run --affected, no record", affected, before=lambda: forget(project))
         bench.race("recording more-itertools", project, [plain, recording], rounds=3, warm_up=False)
     if bench.wants("edit"):
-        with editing(project / "more_itertools/recipes.py", "    return sum(map(pred, iterable))", "") as edit:
+        with editing(
+            project / "more_itertools/recipes.py", "    return sum(map(pred, iterable))", ""
+        ) as edit:
             bench.ask(project, "run", "--affected")
             edited = Side("muster run --affected", affected, before=edit)
             bench.race("one edit in more-itertools", project, [edited, plain], rounds=1, warm_up=False)
@@ -79,7 +83,9 @@ def main(bench: Bench) -> None:
     if bench.wants("unchanged"):
         shutil.rmtree(project / ".muster/cache/affected", ignore_errors=True)
         command = [project / ".venv/bin/python", "-m", "pytest", "--testmon", *args[1:]]
-        testmon = Side("pytest --testmon", command, {"PYTHONPATH": str(bench.peers / "testmon")}, exit_codes=(0, 5))  # type: ignore[arg-type]
+        testmon = Side(
+            "pytest --testmon", command, {"PYTHONPATH": str(bench.peers / "testmon")}, exit_codes=(0, 5)
+        )  # type: ignore[arg-type]
         bench.race("toolz, unchanged", project, [Side("muster run --affected", affected + args), testmon])
     if bench.wants("watch python"):
         with editing(project / "toolz/itertoolz.py", "    d = collections.defaultdict(int)", "") as edit:

@@ -20,7 +20,9 @@ from oracle import mutated
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     for name in ("muster", "report", "checkout"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--sample", type=int, default=200)
@@ -29,7 +31,15 @@ def main() -> int:
     args = parser.parse_intermixed_args()
 
     def run(*options: str) -> Any:
-        command = [args.muster.resolve(), "run", "--json", "--test-timeout=5s", *options, "--", *args.runner_args]
+        command = [
+            args.muster.resolve(),
+            "run",
+            "--json",
+            "--test-timeout=10s",
+            *options,
+            "--",
+            *args.runner_args,
+        ]
         return json.loads(subprocess.run(command, cwd=args.checkout, capture_output=True).stdout)
 
     state = args.checkout / ".muster"

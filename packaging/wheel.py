@@ -19,7 +19,13 @@ def main(tree: Path, version: str, folder: Path) -> None:
     systems = [f"{kind}_{platform.machine()}" for kind in ("manylinux2014", "musllinux_1_1")]
     data, info = f"muster-{version}.data", f"muster-{version}.dist-info"
     summary = json.loads(Path(__file__).with_name("package.json").read_text())["description"]
-    facts = {"Metadata-Version": "2.1", "Name": "muster", "Version": version, "Summary": summary, "License": "MIT"}
+    facts = {
+        "Metadata-Version": "2.1",
+        "Name": "muster",
+        "Version": version,
+        "Summary": summary,
+        "License": "MIT",
+    }
     tags = "".join(f"Tag: py3-none-{system}\n" for system in systems)
     shared = sorted(path for path in tree.glob("share/**/*") if path.is_file())
     files = {

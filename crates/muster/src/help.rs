@@ -10,10 +10,27 @@ const JOBS: [(&str, &[&str], &str); 6] = [
     ("Judge the tests", &["mutate"], "muster mutate --since main"),
     (
         "Look back",
-        &["last", "failing", "info", "runs", "log", "summarize", "slowest", "flaky", "diff", "stats", "running", "wait"],
+        &[
+            "last",
+            "failing",
+            "info",
+            "runs",
+            "log",
+            "summarize",
+            "slowest",
+            "flaky",
+            "diff",
+            "stats",
+            "running",
+            "wait",
+        ],
         "muster diff -2 -1",
     ),
-    ("Hunt a failure", &["rerun", "stress", "bisect", "isolate"], "muster bisect tests/test_cart.py::test_total"),
+    (
+        "Hunt a failure",
+        &["rerun", "stress", "bisect", "isolate"],
+        "muster bisect tests/test_cart.py::test_total",
+    ),
     ("Share", &["report", "web", "export", "merge"], "muster report -o run.html"),
     (
         "Set up",
@@ -47,7 +64,8 @@ mod tests {
     #[test]
     fn each_command_is_under_one_job_and_each_example_is_good() {
         let command = Cli::command();
-        let mut shown: Vec<_> = command.get_subcommands().filter(|found| !found.is_hide_set()).map(Command::get_name).collect();
+        let mut shown: Vec<_> =
+            command.get_subcommands().filter(|found| !found.is_hide_set()).map(Command::get_name).collect();
         let mut grouped = JOBS.map(|(_, names, _)| names).concat();
         shown.sort_unstable();
         grouped.sort_unstable();

@@ -6,7 +6,7 @@
 use crate::unit::Unit;
 use crate::{Job, Listed, Sequence};
 use muster_model::{Batch, Cohesion, SuiteKey, Traits, id};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::time::Duration;
 
 /// The seconds that must be left of a unit, beyond the price of batches, for splitting it to pay.
@@ -193,10 +193,15 @@ impl Queue {
         let isolated = shared(&owned.rest).is_none();
         let mut batch = Batch::new(key.clone(), Vec::new());
         owned.running = 0.0;
+        let mut entered = HashSet::new();
         while let Some(job) = owned.rest.pop() {
+            // A framework may run a batch file by file, so an order that goes back to a file takes another.
+            let next = owned.rest.jobs.front().filter(|next| next.unit != job.unit);
+            let goes_back = next.is_some_and(|next| entered.insert(job.unit) && entered.contains(&next.unit));
             owned.running += job.weight;
             batch.items.push(job.item);
             if isolated
+                || goes_back
                 || owned.running >= limit
                 || owned.rest.jobs.front().is_none_or(|job| job.placement.isolated)
             {

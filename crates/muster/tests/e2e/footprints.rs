@@ -2,7 +2,7 @@
 
 use crate::promises::Deed::*;
 use crate::promises::Dialect;
-use crate::sandbox::{Sandbox, tool};
+use crate::sandbox::{MUSTER, Ran, Sandbox, repository, tool};
 
 /// The last part of each affected id, sorted.
 #[track_caller]
@@ -397,4 +397,20 @@ fn cargo_tests_are_selected_by_target() {
         &project,
         &[("tests/one.rs", "1", "2", "one"), ("src/lib.rs", "(1, 1)", "(2, 2)", "one two unit")],
     );
+}
+
+#[test]
+fn no_mutant_that_the_suite_catches_gets_past() {
+    for project in [javascript("cjs", "node --test"), python()] {
+        let report = project.path("../mutants.json");
+        std::fs::write(&report, project.json(&["mutate", "--list"]).code(0).stdout).unwrap();
+        let mut oracle = project.program("python3");
+        oracle
+            .arg("-B")
+            .arg(repository().join("bench/affected_oracle.py"))
+            .arg(MUSTER)
+            .arg(report)
+            .args([".", "--sample", "8"]);
+        Ran::from(oracle.output().unwrap()).code(0).says("0 missed").omits(" 0 caught");
+    }
 }

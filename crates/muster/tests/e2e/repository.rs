@@ -21,7 +21,8 @@ fn the_architecture_page_has_each_crates_dependencies() {
         let name = dir.file_name().unwrap().to_str().unwrap();
         let manifest = fs::read_to_string(dir.join("Cargo.toml")).unwrap();
         let used = manifest.lines().filter_map(|line| line.strip_prefix("muster-")?.split(['.', ' ']).next());
-        let used: Vec<_> = used.filter(|&name| name != "model").collect::<BTreeSet<_>>().into_iter().collect();
+        let used: Vec<_> =
+            used.filter(|&name| name != "model").collect::<BTreeSet<_>>().into_iter().collect();
         let row = page.lines().find(|line| line.starts_with(&format!("| `{name}` |"))).expect(name);
         assert_eq!(row.rsplit('|').nth(1).unwrap().trim(), used.join(", "), "{name}");
     }
@@ -29,12 +30,16 @@ fn the_architecture_page_has_each_crates_dependencies() {
 
 #[test]
 fn each_link_in_the_docs_leads_somewhere_and_the_readme_names_each_page() {
-    let (pages, readme) = (entries("docs").filter(|path| path.extension().is_some_and(|end| end == "md")), read("README.md"));
+    let (pages, readme) =
+        (entries("docs").filter(|path| path.extension().is_some_and(|end| end == "md")), read("README.md"));
     for page in pages.chain([repository().join("README.md")]) {
         let text = fs::read_to_string(&page).unwrap();
         let prose: String = text.split('`').step_by(2).collect();
         for link in prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
-            assert!(link.starts_with("http") || page.with_file_name(link).exists() || link.is_empty(), "{page:?}: {link}");
+            assert!(
+                link.starts_with("http") || page.with_file_name(link).exists() || link.is_empty(),
+                "{page:?}: {link}"
+            );
         }
         let name = page.file_name().unwrap().to_str().unwrap();
         assert!(name == "README.md" || readme.contains(&format!("(docs/{name})")), "{name}");
@@ -68,7 +73,10 @@ fn the_settings_page_shows_a_good_file() {
     let page = read("docs/settings.md");
     let config = page.split("```").nth(1).unwrap().trim_start_matches("toml\n");
     let project = Sandbox::new(&[("muster.toml", config), ("services/api/notes.txt", "")]);
-    assert_eq!(project.json(&["--with", "ci", "config", "get", "test.retries"]).code(0).document()["value"], 2);
+    assert_eq!(
+        project.json(&["--with", "ci", "config", "get", "test.retries"]).code(0).document()["value"],
+        2
+    );
 }
 
 #[test]
