@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import DISTORTING, Bench, Side
+from harness import DISTORTING, Bench, Command, Side
 
 
 @contextmanager
@@ -59,9 +59,8 @@ def watch(bench: Bench, title: str, project: Path, edit: Callable[[], object], *
             last, tests = verdict()
             times.append(last - saved)
         muster.communicate("q")
-    print(
-        f"\n{title} (median of {bench.rounds})\n  save to verdict {statistics.median(times[1:]):.3f} s, {tests} tests"
-    )
+    print(f"\n{title} (median of {bench.rounds})")
+    print(f"  save to verdict {statistics.median(times[1:]):.3f} s, {tests} tests")
 
 
 def main(bench: Bench) -> None:
@@ -82,10 +81,10 @@ def main(bench: Bench) -> None:
     project, args = bench.corpus / "toolz", ["--", "--doctest-modules", "toolz"]
     if bench.wants("unchanged"):
         shutil.rmtree(project / ".muster/cache/affected", ignore_errors=True)
-        command = [project / ".venv/bin/python", "-m", "pytest", "--testmon", *args[1:]]
+        command: Command = [project / ".venv/bin/python", "-m", "pytest", "--testmon", *args[1:]]
         testmon = Side(
             "pytest --testmon", command, {"PYTHONPATH": str(bench.peers / "testmon")}, exit_codes=(0, 5)
-        )  # type: ignore[arg-type]
+        )
         bench.race("toolz, unchanged", project, [Side("muster run --affected", affected + args), testmon])
     if bench.wants("watch python"):
         with editing(project / "toolz/itertoolz.py", "    d = collections.defaultdict(int)", "") as edit:

@@ -96,7 +96,7 @@ fn each_package_installs_the_binary_it_was_given() {
     let line = format!(
         "MUSTER_DIST=$PWD/dist '{}/scripts/release' muster && tar xf dist/*.tar.gz && python3 -m venv --without-pip env &&
          python3 -m pip --python env/bin/python install -q --no-index dist/*.whl &&
-         npm install --silent --offline --prefix npm dist/*.tgz &&
+         npm install --silent --offline --prefix npm ./dist/*.tgz &&
          for muster in muster-*/bin env/bin npm/node_modules/.bin; do $muster/muster --version; done &&
          grep -l -e --failing muster-*/share/man/man1/muster-run.1 env/share/bash-completion/completions/muster",
         repository().display()
