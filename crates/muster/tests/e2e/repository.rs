@@ -57,6 +57,7 @@ fn the_schema_has_the_keys_that_the_settings_take() {
         ("/$defs/runner/properties", "[runners.a]"),
         ("/$defs/scripts/properties", "[scripts]"),
         ("/$defs/mutate/properties", "[mutate]"),
+        ("/$defs/cluster/properties", "[cluster]"),
     ];
     for (pointer, header) in tables {
         // serde names all the keys that it knows when it meets another.
