@@ -95,7 +95,7 @@ impl Workspace {
         Node {
             name: project.name.clone(),
             root: project.root.clone(),
-            runs: !project.settings.skip && !(project.runners.is_empty() && project.unclaimed.is_empty()),
+            runs: !(project.settings.skip || (project.runners.is_empty() && project.unclaimed.is_empty())),
             inputs,
             shared: ecosystems().flat_map(|ecosystem| ecosystem.shared).copied().collect(),
             private: ecosystems().flat_map(|ecosystem| ecosystem.private).copied().collect(),

@@ -99,8 +99,8 @@ fn matching(root: &Utf8Path, pattern: &str) -> Result<Vec<String>> {
         match root.join(&path).read_dir_utf8() {
             Ok(entries) => {
                 let is_own = |entry: &camino::Utf8DirEntry| {
-                    !matches!(entry.file_name(), ".git" | ".muster" | "node_modules")
-                        && !(entry.path().is_symlink() && entry.path().is_dir())
+                    let may_loop = entry.path().is_symlink() && entry.path().is_dir();
+                    !may_loop && !matches!(entry.file_name(), ".git" | ".muster" | "node_modules")
                 };
                 left.extend(entries.flatten().filter(is_own).map(|entry| join(&path, entry.file_name())));
             }

@@ -50,9 +50,10 @@ pub(super) struct Pass {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Catalogue {
     pub pass: Pass,
-    /// The ids, by file.
-    pub files: Vec<(Option<Arc<str>>, Vec<Arc<str>>)>,
+    pub files: Vec<FileIds>,
 }
+
+type FileIds = (Option<Arc<str>>, Vec<Arc<str>>);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Record {

@@ -112,7 +112,6 @@ impl Survey<'_> {
             name: package.name().map(Into::into),
             depends_on: needs.map(|(root, _)| root.to_string()).collect(),
             testless: !tested || (package.script.is_none() && whole_above && claim == Claim::Whole),
-            ..Found::default()
         }
     }
 

@@ -181,15 +181,15 @@ impl<'a> Finder<'a> {
             "break_statement" | "continue_statement" => self.jump(node)?,
             "true" => self.replace_literal("BooleanLiteral", node, "false"),
             "false" => self.replace_literal("BooleanLiteral", node, "true"),
-            "interpreted_string_literal" | "raw_string_literal" => {
-                // Vet rejects a format without its verbs, and a tag is no value.
-                if !self.text(node).contains('%') && node.parent()?.kind() != "field_declaration" {
-                    self.replace_literal(
-                        "StringLiteral",
-                        node,
-                        if node.byte_range().len() == 2 { "\"xyzzy\"" } else { "\"\"" },
-                    );
-                }
+            // Vet rejects a format without its verbs, and a tag is no value.
+            "interpreted_string_literal" | "raw_string_literal"
+                if !self.text(node).contains('%') && node.parent()?.kind() != "field_declaration" =>
+            {
+                self.replace_literal(
+                    "StringLiteral",
+                    node,
+                    if node.byte_range().len() == 2 { "\"xyzzy\"" } else { "\"\"" },
+                );
             }
             "call_expression" => {
                 let callee = child("function")?;
