@@ -83,7 +83,9 @@ def k6_main(files: list[Path]) -> str:
     )
 
 
-def race(bench: Bench, home: Path, base: str, scripts: int, folders: int, with_node: bool, query: str = "") -> None:
+def race(
+    bench: Bench, home: Path, base: str, scripts: int, folders: int, with_node: bool, query: str = ""
+) -> None:
     title = f"{scripts} scripts in {folders} folders, {'beside Node' if with_node else 'beside hurl and k6'}"
     title += ", when each answer takes 2 ms" if query else ""
     if not bench.wants(title):

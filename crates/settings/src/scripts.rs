@@ -136,6 +136,7 @@ impl ScriptSettings {
 /// Reads lines of `NAME=value`. Nothing is expanded. The error is a line's number and its problem.
 fn variables(text: &str) -> Result<BTreeMap<String, String>, (usize, &'static str)> {
     let mut variables = BTreeMap::new();
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
     while let Some((number, line)) = lines.next() {
         let line = line.trim_start();
@@ -195,7 +196,7 @@ mod tests {
 
     #[test]
     fn an_env_file_is_read_as_people_write_it() {
-        let text = "\u{feff}# note\r\n\r\nexport A = 1 # one\r\nB='x # \\n'\r\nC=\"two\r\nlines\\n\" # c\r\nD=a#b=é\r\nE=";
+        let text = "\u{feff}# note\r\n\r\nexport A = 1 # one\r\nB='x # \\n'\r\nC=\"two\r\nlines\\n\" # c\r\nD=a#b=é\rE=";
         let expected = [("A", "1"), ("B", "x # \\n"), ("C", "two\nlines\n"), ("D", "a#b=é"), ("E", "")];
         assert_eq!(variables(text), Ok(expected.map(|(name, value)| (name.into(), value.into())).into()));
     }

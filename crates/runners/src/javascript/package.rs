@@ -23,8 +23,21 @@ impl Package {
         let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| Refusal::usage(format!("{path}:{}: {error}", error.line())))?;
         let scripts = manifest["scripts"].as_object().into_iter().flatten();
-        let scripts: BTreeMap<_, _> =
+        let mut scripts: BTreeMap<_, _> =
             scripts.filter_map(|(name, line)| Some((name.clone(), line.as_str()?.to_owned()))).collect();
+        // A script that calls muster says nothing of the tests, and running it would never end.
+        let is_muster = |word: &str| word.rsplit('/').next() == Some("muster");
+        let calls_muster = |line: &String| {
+            line.split(['&', ';', '|']).any(|command| {
+                command
+                    .split_whitespace()
+                    .find(|word| *word != "npx" && !word.contains('='))
+                    .is_some_and(is_muster)
+            })
+        };
+        if scripts.get("test").is_some_and(calls_muster) {
+            scripts.remove("test");
+        }
         let script = TestScript::read(&scripts, &|file| mentions(&dir.join(file), "node:test"));
         Ok(Self { manifest, script })
     }

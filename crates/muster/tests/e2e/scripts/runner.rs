@@ -134,6 +134,13 @@ fn a_failure_shows_the_last_requests_without_their_credentials() {
 }
 
 #[test]
+fn a_package_may_name_muster_as_its_test_script() {
+    let package = ("package.json", r#"{"scripts": {"test": "CI=1 muster run"}}"#);
+    let sandbox = Sandbox::new(&[SETTINGS, package, ("tests/a.js", "")]);
+    assert_eq!(sandbox.json(&["list"]).code(0).ids(), ["tests/a.js"]);
+}
+
+#[test]
 fn an_executor_is_judged_by_its_exit_code() {
     let sandbox = Sandbox::new(&[
         ("muster.toml", "scripts = { dir = 't', executor = 'sh -e', config.a = 1 }"),
