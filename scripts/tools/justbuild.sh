@@ -1,11 +1,12 @@
 # A Remote Execution API server, from Debian 13. Its packages are only unpacked here, with their own C
-# library, so this needs no root and changes nothing on the system. It needs apt and Debian's archive keys.
+# library, so this needs no root and changes nothing on the system. It needs a Debian system.
 dir=$MUSTER_TOOLS/justbuild
 rm -rf "$dir"
 mkdir -p "$dir"/{bin,tree,apt/{lists/partial,archives/partial,none}}
 touch "$dir/apt/status"
-echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian trixie main" \
-  >"$dir/apt/sources.list"
+# The mirror is the one that this system uses.
+mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sort -u | sed -n 1p)
+echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$dir/apt/sources.list"
 apt=(apt-get -qq -o "Dir::State=$dir/apt" -o "Dir::State::status=$dir/apt/status" -o "Dir::Cache=$dir/apt"
   -o "Dir::Etc::SourceList=$dir/apt/sources.list" -o "Dir::Etc::SourceParts=$dir/apt/none"
   -o Debug::NoLocking=true -o "APT::Sandbox::User=$(id -un)" -o Acquire::Languages=none)

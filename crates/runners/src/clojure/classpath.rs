@@ -165,8 +165,8 @@ impl Request {
             .repositories
             .iter()
             .filter_map(|(name, repository)| Some((&**name, repository.get("url").name()?)));
-        let standard =
-            [("central", "https://repo.maven.apache.org/maven2"), ("clojars", "https://repo.clojars.org/")];
+        // The Clojure CLI knows Clojars without being told. Maven brings its central repository itself.
+        let standard = [("clojars", "https://repo.clojars.org/")];
         let standard = standard.into_iter().filter(|(name, _)| !self.repositories.contains_key(*name));
         let repositories = standard.chain(own).map(|(name, url)| {
             format!("<repository>{}{}</repository>", element("id", name), element("url", url))

@@ -1,7 +1,7 @@
 """Compiles the project's modules with a probe at the start of each function.
 
 A probe enters `PATH:LINE` in a dictionary. A function inside another reports as the outer one.
-`crates/syntax/src/python/anatomy.rs` finds the same functions.
+`crates/syntax/src/python/anatomy/` finds the same functions.
 """
 
 from __future__ import annotations

@@ -1,9 +1,10 @@
 //! The functions of a file with their digests, the probes that tell when each runs, and what it imports.
 
-use super::{Format, Resolver, parse};
+mod links;
+
+use super::parse;
 use crate::SyntaxError;
-use crate::anatomy::{Anatomist, Anatomy, Layout, Linker, Links, Part, Role, digest, tidy};
-use camino::Utf8Path;
+use crate::anatomy::{Anatomist, Anatomy, Layout, Linker, Part, Role, digest, tidy};
 use oxc::allocator::{Allocator, TakeIn};
 use oxc::ast::ast::*;
 use oxc::ast_visit::{VisitMut, walk_mut};
@@ -61,7 +62,7 @@ impl Anatomist for JavaScript {
     }
 
     fn linker<'a>(&self, layout: Layout<'a>) -> Box<dyn Linker + 'a> {
-        Box::new(Imports { layout, resolver: Resolver::new(&[]) })
+        Box::new(links::Imports::new(layout))
     }
 }
 
@@ -412,113 +413,5 @@ impl<'a> VisitMut<'a> for Reader<'a> {
     }
 }
 
-struct Imports<'a> {
-    layout: Layout<'a>,
-    resolver: Resolver,
-}
-
-impl Linker for Imports<'_> {
-    fn links(&self, path: &str, anatomy: &Anatomy) -> Links {
-        let (importer, mut links) = (self.layout.root.join(path), Links::default());
-        for import in &anatomy.imports {
-            let maybe = import.strip_prefix(MAYBE);
-            let specifier = maybe.unwrap_or(import);
-            let found = [Format::Module, Format::CommonJs]
-                .map(|format| self.resolver.resolve(&importer, specifier, format));
-            let own = found.iter().flatten().filter_map(|found| found.strip_prefix(self.layout.root).ok());
-            links.files.extend(
-                own.filter(|found| !found.iter().any(|name| name == "node_modules")).map(Utf8Path::to_string),
-            );
-            match maybe {
-                _ if found.iter().any(Option::is_some) => {}
-                // A path that is joined to some folder as the program runs.
-                Some(name) => {
-                    let name = format!("/{}", name.trim_start_matches(['.', '/']));
-                    let named = |file: &&String| file.ends_with(&name) || **file == name[1..];
-                    links.files.extend(self.layout.files.iter().filter(named).cloned());
-                }
-                None if self.resolver.is_builtin(specifier) || is_installed(&importer, specifier) => {}
-                None => links.lost = Some(import.clone()),
-            }
-        }
-        links
-    }
-}
-
-/// Whether a package is there and is no link into the workspace. It may hold nothing but types.
-fn is_installed(importer: &Utf8Path, specifier: &str) -> bool {
-    let name: Vec<_> = specifier.split('/').take(if specifier.starts_with('@') { 2 } else { 1 }).collect();
-    let real = |dir: &Utf8Path| dir.join("node_modules").join(name.join("/")).canonicalize_utf8().ok();
-    !specifier.starts_with(['.', '/'])
-        && importer
-            .ancestors()
-            .find_map(real)
-            .is_some_and(|real| real.iter().any(|name| name == "node_modules"))
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn of(source: &str) -> Anatomy {
-        JavaScript.dissect("a.ts", source).unwrap()
-    }
-
-    /// The names of the parts whose digests differ; the top level is `""`.
-    fn changed(before: &str, after: &str) -> Vec<String> {
-        let pairs = of(before).parts.into_iter().zip(of(after).parts);
-        pairs.filter(|(a, b)| a.digest != b.digest).map(|(part, _)| part.name).collect()
-    }
-
-    #[test]
-    fn formatting_and_plain_comments_change_nothing() {
-        let tidy = "import { a } from \"b\";\nconst f = (x) => {\n  /** Adds. */\n  return (x + a(\"s\", [1,]));\n};\n";
-        assert_eq!(
-            of("import {a} from 'b'\r\nconst f=x=>{return x+a('s',[1])} // note").essence(),
-            of(tidy).essence()
-        );
-    }
-
-    #[test]
-    fn a_change_lands_on_the_innermost_function() {
-        let source = "const n = 1; function f(a = 2) { return [3].map(function g() { return 4 }) } class C { m = () => 5 }";
-        for (old, name) in [("1", ""), ("2", ""), ("3", "f"), ("4", "g"), ("5", "m")] {
-            assert_eq!(changed(source, &source.replace(old, "9")), [name]);
-        }
-        assert_eq!(changed(source, &format!("// @ts-expect-error\n{source}")), [""]);
-    }
-
-    #[test]
-    fn caches_and_hooks_are_marked() {
-        let anatomy = of(
-            "const a = memo(() => 1); let c; function b() { c ??= 1 } function d() { let e; e = 1 } before(() => {})",
-        );
-        let functions = anatomy.parts.iter().filter(|part| matches!(part.role, Role::Function | Role::Hook));
-        let marks: Vec<_> =
-            functions.map(|part| (&*part.name, part.wrapped, part.keeps, part.role == Role::Hook)).collect();
-        assert_eq!(
-            marks,
-            [
-                ("a", true, false, false),
-                ("b", false, true, false),
-                ("d", false, false, false),
-                ("", false, false, true)
-            ]
-        );
-    }
-
-    #[test]
-    fn probes_keep_lines_and_directives() {
-        let source = "function f() {\n'use strict'\nreturn a => b => ({ a, b })\n}";
-        let probed = probed("a.js", source).unwrap().replace(PROBES, "P");
-        let expected = "function f() {\n'use strict';P?.add(\"a.js:1\");\nreturn a => (P?.add(\"a.js:2\"),b => (P?.add(\"a.js:3\"),({ a, b })))\n}";
-        assert_eq!(probed, expected);
-    }
-
-    #[test]
-    fn far_reaching_code_is_doubted() {
-        assert_eq!(of("import 'node:child_process'").doubt.unwrap(), "uses node:child_process");
-        assert!(of("function f(name) { require(name) }").parts[1].dynamic);
-        assert_eq!(of("require('./a'); vi.mock('../b')").imports, ["./a", "?../b", "?./a"]);
-    }
-}
+mod tests;

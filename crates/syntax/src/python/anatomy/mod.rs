@@ -3,7 +3,9 @@
 //! A function inside another is part of the outer one. Signatures, decorators and docstrings can be read
 //! without a call, so they belong to the top level.
 
-use crate::anatomy::{Anatomist, Anatomy, Layout, Linker, Links, Part, Role, digest, split, tidy};
+mod links;
+
+use crate::anatomy::{Anatomist, Anatomy, Layout, Linker, Part, Role, digest, tidy};
 use crate::{SyntaxError, tree};
 use blake3::Hasher;
 use std::collections::HashMap;
@@ -71,18 +73,7 @@ impl Anatomist for Python {
     }
 
     fn linker<'a>(&self, layout: Layout<'a>) -> Box<dyn Linker + 'a> {
-        let mut modules = HashMap::<String, Vec<&str>>::new();
-        for file in layout.ending(".py") {
-            // Any folder that is no package may be on the path.
-            let roots = [0].into_iter().chain(file.match_indices('/').map(|(at, _)| at + 1));
-            for root in
-                roots.filter(|&root| root == 0 || !layout.has(&format!("{}__init__.py", &file[..root])))
-            {
-                let name = file[root..].trim_end_matches(".py").trim_end_matches("/__init__");
-                modules.entry(name.replace('/', ".")).or_default().push(file);
-            }
-        }
-        Box::new(Modules { layout, modules })
+        Box::new(links::Modules::new(layout))
     }
 }
 
@@ -391,148 +382,5 @@ fn hash(node: Node, source: &str, hasher: &mut Hasher) -> bool {
     false
 }
 
-struct Modules<'a> {
-    layout: Layout<'a>,
-    /// The files that each dotted name may mean.
-    modules: HashMap<String, Vec<&'a str>>,
-}
-
-impl Linker for Modules<'_> {
-    fn links(&self, path: &str, anatomy: &Anatomy) -> Links {
-        let folders =
-            || [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1)).map(|end| &path[..end]);
-        let is_test = split(path).1.starts_with("test") || path.ends_with("_test.py");
-        let implied = if is_test { &["__init__.py", "conftest.py"][..] } else { &["__init__.py"] };
-        let mut near: Vec<_> =
-            folders().flat_map(|folder| implied.iter().map(move |name| format!("{folder}{name}"))).collect();
-        let mut files = Vec::new();
-        for import in &anatomy.imports {
-            let name = import.trim_start_matches('.');
-            let dots = import.len() - name.len();
-            // A script, or a test that puts its folder on the path, imports its neighbours by their names.
-            let base = folders().rev().nth(dots.saturating_sub(1)).unwrap_or_default();
-            for module in name.match_indices('.').map(|(at, _)| &name[..at]).chain([name]) {
-                let stem = format!("{base}{}", module.replace('.', "/"));
-                near.extend([format!("{stem}.py"), format!("{stem}/__init__.py")]);
-                files.extend(
-                    self.modules
-                        .get(module)
-                        .into_iter()
-                        .flatten()
-                        .filter(|_| dots == 0)
-                        .map(|&file| file.to_owned()),
-                );
-            }
-            // `from package import *` loads the submodules that `__all__` names.
-            if let Some(package) = name.strip_suffix('*') {
-                let absolute = self
-                    .modules
-                    .get(package.trim_end_matches('.'))
-                    .into_iter()
-                    .flatten()
-                    .filter(|_| dots == 0);
-                let folders: Vec<_> = absolute
-                    .filter_map(|file| file.strip_suffix("__init__.py"))
-                    .map(str::to_owned)
-                    .chain((dots > 0).then(|| format!("{base}{}", package.replace('.', "/"))))
-                    .collect();
-                files.extend(
-                    self.layout
-                        .ending(".py")
-                        .filter(|file| folders.iter().any(|folder| folder == split(file).0))
-                        .map(str::to_owned),
-                );
-            }
-        }
-        files.extend(near.into_iter().filter(|file| self.layout.has(file)));
-        Links { files, lost: None }
-    }
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn of(source: &str) -> Anatomy {
-        Python.dissect("a.py", source).unwrap()
-    }
-
-    /// The keys of the parts whose digests differ; the top level is `""`.
-    fn changed(before: &str, after: &str) -> Vec<String> {
-        let pairs = of(before).parts.into_iter().zip(of(after).parts);
-        pairs.filter(|(a, b)| a.digest != b.digest).map(|(part, _)| part.key).collect()
-    }
-
-    #[test]
-    fn formatting_and_plain_comments_change_nothing() {
-        let before = "from a import b\r\ndef f(x):\r\n  y = b('s', [1]); return x+y\r\n";
-        let after = "from a import (\n    b,\n)\n\n\ndef f(\n    x,\n):\n    # Why.\n    y = b(\"s\", [1,],)\n    return (x +\n        y)\n";
-        assert_eq!(of(before).essence(), of(after).essence());
-    }
-
-    #[test]
-    fn what_looks_like_formatting_but_is_none_counts() {
-        let pairs = [
-            ("x = a[1]", "x = a[1,]"),
-            ("x = (a)", "x = (a,)"),
-            ("(a) = b", "(a,) = b"),
-            ("x = (a + b) * c", "x = a + b * c"),
-            ("x = 'a'", "x = b'a'"),
-            ("x = f'{a}'", "x = f'{a }'"),
-            ("if a:\n  b\nc", "if a:\n  b\n  c"),
-            ("x = 1", "x = 1  # type: ignore"),
-        ];
-        for (a, b) in pairs {
-            assert_ne!(of(a).essence(), of(b).essence(), "{b}");
-        }
-    }
-
-    #[test]
-    fn a_change_lands_on_its_function_unless_it_shows_without_a_call() {
-        let source =
-            "n = 1\ndef f(a=2):\n  '3'\n  def g(): return 4\nclass C:\n  k = 5\n  def m(self): return 6\n";
-        for (old, key) in [("1", ""), ("2", ""), ("3", ""), ("4", "f"), ("5", ""), ("6", "C.m")] {
-            assert_eq!(changed(source, &source.replace(old, "9")), [key]);
-        }
-        assert_eq!(changed(source, &source.replace("return 6", "yield 6")), ["", "C.m"]);
-    }
-
-    #[test]
-    fn caches_are_marked() {
-        let anatomy = of(
-            "@cache\ndef a(): pass\ndef b(): memo[1] = 2\n@pytest.mark.slow\ndef c(): x = 1\nd = memo(c)\n",
-        );
-        let marks: Vec<_> =
-            anatomy.parts[1..].iter().map(|part| (&*part.name, part.wrapped, part.keeps)).collect();
-        assert_eq!(marks, [("a", true, false), ("b", false, true), ("c", false, false), ("d", true, false)]);
-    }
-
-    #[test]
-    fn imports_lead_to_every_file_that_they_may_mean() {
-        let files = [
-            "src/p/__init__.py",
-            "src/p/a.py",
-            "src/p/json.py",
-            "src/p/q/b.py",
-            "src/p/q/c.py",
-            "t/conftest.py",
-            "t/near.py",
-        ]
-        .map(String::from);
-        let linker = Python.linker(Layout { root: "/".into(), files: &files, projects: &[] });
-        let links = |path, source| {
-            let mut files = linker.links(path, &of(source)).files;
-            tidy(&mut files);
-            files
-        };
-        assert_eq!(
-            links("t/test_a.py", "import json, near\nfrom p import a"),
-            ["src/p/__init__.py", "src/p/a.py", "t/conftest.py", "t/near.py"]
-        );
-        assert_eq!(
-            links("src/p/q/b.py", "from .. import a\nfrom .c import x"),
-            ["src/p/__init__.py", "src/p/a.py", "src/p/q/c.py"]
-        );
-        assert_eq!(links("x.py", "patch('p.q.b.f')"), ["src/p/__init__.py", "src/p/q/b.py"]);
-    }
-}
+mod tests;
