@@ -83,17 +83,24 @@ pub fn gather(
     Ok(())
 }
 
-/// What a file is to the project that it lies in.
+/// What a file is to the project that it lies in. One without tests may be only an example or a build's
+/// output, so there the projects around it have a say too.
 pub fn role(workspace: &Workspace, language: &dyn Language, path: &str, source: &str) -> Role {
-    let root = owner(workspace, path).map_or("", |project| &project.root);
-    let inside = &path[join(root, "").len()..];
-    match language.role(inside, source) {
-        Role::Source
-            if language.origins(inside).iter().any(|origin| workspace.tree.has(&join(root, origin))) =>
-        {
-            Role::Aside
+    let within = |root: &str| {
+        let inside = &path[join(root, "").len()..];
+        let is_output =
+            || language.origins(inside).iter().any(|origin| workspace.tree.has(&join(root, origin)));
+        match language.role(inside, source) {
+            Role::Source if is_output() => Role::Aside,
+            role => role,
         }
-        role => role,
+    };
+    let mut around = workspace.projects.iter().rev().filter(|project| is_within(path, &project.root));
+    let Some(own) = around.next() else { return within("") };
+    let outer = around.find(|project| !project.runners.is_empty()).filter(|_| own.runners.is_empty());
+    match (within(&own.root), outer) {
+        (Role::Source, Some(outer)) => within(&outer.root),
+        (role, _) => role,
     }
 }
 

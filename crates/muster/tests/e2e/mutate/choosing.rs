@@ -10,6 +10,8 @@ fn shop() -> Sandbox {
         ("src/deep/c.ts", "export const c: 'c' = -c;\n"),
         ("src/c.test.js", "t = 1 + 1;"),
         ("dist/a.js", "d = 1 + 1;"),
+        ("deep/package.json", "{}"),
+        ("deep/c.js", "built = 1 + 1;"),
         ("vite.config.js", "v = 1 + 1;"),
         ("test/a.js", "test('a', () => 1 + 1);"),
     ])
