@@ -101,6 +101,20 @@ fn after_a_panic_the_siblings_and_the_tests_beside_it_run() {
 }
 
 #[test]
+fn an_explicit_order_holds_and_coverage_is_merged() {
+    let tests =
+        "package shop\nimport \"testing\"\nfunc TestB(*testing.T) { b() }\nfunc TestA(*testing.T) { a() }";
+    let sandbox = module(&[
+        ("shop_test.go", tests),
+        ("shop.go", "package shop\nfunc a() { print() }\nfunc b() { print() }"),
+    ]);
+    let ran = sandbox.json(&["run", "-j1", "--order", "alphabetical", "--", "-coverprofile=cover.out"]);
+    assert_eq!(ran.code(0).ids(), ["shop::TestA", "shop::TestB"]);
+    let total = sandbox.program("go").args(["tool", "cover", "-func=cover.out"]).output().unwrap().stdout;
+    assert!(String::from_utf8(total).unwrap().ends_with("100.0%\n"));
+}
+
+#[test]
 fn a_package_fails_by_itself_and_the_others_run() {
     let test = |name, main| {
         format!(

@@ -170,15 +170,15 @@ impl CargoWorker {
         if let Some(stop) = monitor.supervisor().stopped() {
             return Err(Halt::Stopped(stop));
         }
-        let all =
-            match compiled.unwrap_or_else(|error| Err(Outcome::failed(Kind::Build, format!("{error:#}")))) {
-                Ok(all) => all,
-                Err(failure) => {
-                    monitor.end(End::new(doctests.id.clone(), failure));
-                    monitor.leave(&doctests.id);
-                    return Ok(());
-                }
-            };
+        let all = match compiled.map_err(|error| Outcome::failed(Kind::Build, format!("{error:#}"))).flatten()
+        {
+            Ok(all) => all,
+            Err(failure) => {
+                monitor.end(End::new(doctests.id.clone(), failure));
+                monitor.leave(&doctests.id);
+                return Ok(());
+            }
+        };
         let mut done = std::collections::HashSet::new();
         for item in items {
             for doctest in all.iter() {
