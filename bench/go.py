@@ -7,7 +7,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from harness import Bench, Side, measure
+from harness import Bench, Command, Side, measure
 from python import passed
 from rust import muster_rate
 
@@ -34,7 +34,7 @@ def race_mutants(bench: Bench, package: str) -> None:
     ours = muster_rate(bench, project, package)
     with tempfile.NamedTemporaryFile(suffix=".json") as report:
         # A warm cache makes its own time limit so short that it ends most builds as timeouts.
-        command = [
+        command: Command = [
             bench.peers / "gremlins/bin/gremlins",
             "unleash",
             "--timeout-coefficient",
