@@ -41,6 +41,8 @@ pub enum Outside {
     Folder(String),
     /// Asked about.
     Path(String),
+    /// One of the project's modules, imported by a computed name.
+    Import(String),
     /// Imported in vain.
     Module(String),
     Variable(String),

@@ -58,6 +58,8 @@ pub(super) struct Footprints {
     /// The functions that ran anywhere, and all names, by what code calls them.
     named: HashMap<String, Vec<PartId>>,
     ran: HashSet<PartId>,
+    /// The modules that another imports. No other module can name what is in the rest, such as test files.
+    imported: HashSet<usize>,
     /// What was touched with each function on the stack.
     contacts: HashMap<PartId, BTreeSet<Outside>>,
     /// For each function, the others that its callers may depend on unseen.
@@ -65,7 +67,7 @@ pub(super) struct Footprints {
 }
 
 impl Footprints {
-    pub fn new(sources: &mut Sources, touches: &[Touch]) -> Self {
+    pub fn new<'t>(sources: &mut Sources, touches: impl IntoIterator<Item = &'t Touch>) -> Self {
         let mut all = Self::default();
         for touch in touches {
             let trace = all.read(sources, touch);
@@ -79,6 +81,9 @@ impl Footprints {
                 None => all.traces.entry(touch.id.clone()).or_default().absorb(&trace),
             }
         }
+        let needs: Vec<_> = all.modules.iter().map(|module| sources.needs(&module.path)).collect();
+        all.imported =
+            needs.iter().flat_map(|needs| &needs.files).filter_map(|file| all.module(file)).collect();
         for (module, found) in all.modules.iter().enumerate() {
             for (at, part) in found.anatomy.iter().flat_map(|anatomy| anatomy.parts.iter().enumerate()) {
                 if !part.name.is_empty() && (part.role == Role::Name || all.ran.contains(&(module, at))) {
@@ -186,6 +191,7 @@ impl Footprints {
                 .map(|&member| (at.0, member as usize))
                 .filter(|member| self.ran.contains(member));
             let named = part.mentions.iter().filter_map(|name| self.named.get(name)).flatten().copied();
+            let named = named.filter(|other| other.0 == at.0 || self.imported.contains(&other.0));
             for next in named.chain(members).chain(exports.drain(..)) {
                 let (other, cached) = (self.part(next), cached || self.part(next).wrapped);
                 if (cached || other.role == Role::Name) && seen.insert((next, cached)) {
@@ -210,7 +216,12 @@ impl Footprints {
         let unseen: BTreeSet<_> =
             trace.ran.iter().flat_map(|&part| Rc::unwrap_or_clone(self.shadow(part))).collect();
         let remembered = unseen.iter().filter_map(|part| self.contacts.get(part)).flatten();
-        trace.contacts.iter().chain(remembered).for_each(|contact| footprint.add(contact));
+        for contact in trace.contacts.iter().chain(remembered) {
+            match contact {
+                Outside::Import(path) => footprint.modules.extend(self.module(path)),
+                _ => footprint.add(contact),
+            }
+        }
         footprint.modules.extend(&trace.loaded);
         for &id in trace.ran.union(&unseen).filter(|&&id| self.part(id).role != Role::Name) {
             let (path, part) = (&self.modules[id.0].path, self.part(id));
@@ -261,6 +272,7 @@ impl Footprint {
         };
         let inputs = match contact.clone() {
             Outside::File(path) => vec![Input::File(path)],
+            Outside::Import(_) => Vec::new(),
             Outside::Folder(path) => vec![Input::Folder(path)],
             Outside::Path(path) if muster_syntax::anatomist_of(&path).is_some() => vec![Input::Path(path)],
             // It may have asked for the file's size.

@@ -48,9 +48,6 @@ pub fn keep(
 ) {
     before.distrust(sources);
     let files: BTreeSet<_> = evidence.listing.iter().filter_map(|test| test.file.as_deref()).collect();
-    let mut footprints = Footprints::new(sources, evidence.touches);
-    let starts = files.iter().filter_map(|file| footprints.module(file)).collect();
-    let everywhere = footprints.unreached(sources, starts);
     let mut keeper = Keeper {
         names: of(sources.tree.under("")),
         snapshot: before.name(),
@@ -63,8 +60,8 @@ pub fn keep(
         before,
         record,
         evidence,
-        footprints,
-        everywhere,
+        footprints: Footprints::default(),
+        everywhere: BTreeSet::new(),
     };
     let ground =
         keeper.set([String::new()].into_iter().chain(surroundings.ground.keys().cloned()).map(Input::Ground));
@@ -101,7 +98,24 @@ struct Keeper<'a, 's> {
     by_modules: HashMap<(BTreeSet<usize>, Option<u32>), Rc<Share>>,
 }
 
-impl Keeper<'_, '_> {
+impl<'a> Keeper<'a, '_> {
+    /// Turns to the tests that share the modules of which these touches tell.
+    fn enter(&mut self, touches: &[&Touch]) {
+        self.footprints = Footprints::new(self.sources, touches.iter().copied());
+        let files = self
+            .evidence
+            .listing
+            .chunk_by(|a, b| a.file == b.file)
+            .filter_map(|tests| tests[0].file.as_deref());
+        let starts = files
+            .take(if touches.is_empty() { 0 } else { usize::MAX })
+            .filter_map(|file| self.footprints.module(file))
+            .collect();
+        self.everywhere = self.footprints.unreached(self.sources, starts);
+        self.by_trace.clear();
+        self.by_modules.clear();
+    }
+
     /// Records the passes, and says whether any was of a test that was not traced.
     fn tests(&mut self, ground: u32) -> bool {
         let evidence = self.evidence;
@@ -132,7 +146,18 @@ impl Keeper<'_, '_> {
             }
         }
         let mut untraced = false;
+        // Where each file gets the project's modules afresh, nothing is said of the suite as a whole, and
+        // no cache outlives a file.
+        let apart = evidence.touches.iter().all(|touch| *touch.id != *id::ROOT);
+        let realm = |id: &'a str| if apart { id::parts(id).next().unwrap_or_default() } else { id::ROOT };
+        let mut realms = HashMap::<_, Vec<_>>::new();
+        evidence.touches.iter().for_each(|touch| realms.entry(realm(&touch.id)).or_default().push(touch));
+        let mut entered = None;
         for test in evidence.listing {
+            let own = realm(&test.id);
+            if entered.replace(own) != Some(own) {
+                self.enter(realms.get(own).map_or(&[], Vec::as_slice));
+            }
             let is_asked = evidence.asked.contains(&test.id);
             let ran = is_asked
                 && (results.contains_key(&*test.id) || (test.group.is_some() && !evidence.cut_short));

@@ -414,3 +414,17 @@ fn no_mutant_that_the_suite_catches_gets_past() {
         Ran::from(oracle.output().unwrap()).code(0).says("0 missed").omits(" 0 caught");
     }
 }
+
+#[test]
+fn a_computed_import_is_followed_to_a_module_that_was_loaded_before() {
+    let project = Dialect::Pytest.project(&[]);
+    project.write("limits.py", "MOST = 1\n");
+    project.write("other.py", "LEAST = 1\n");
+    project.write("test_a.py", "import limits, other\ndef test_first(): pass\n");
+    project.write(
+        "test_shop.py",
+        "from importlib import import_module\ndef test_named(): assert import_module('lim' + 'its').MOST\n",
+    );
+    project.muster(&["run", "--affected"]).code(0);
+    check_edits(&project, &[("limits.py", "1", "2", "first named"), ("other.py", "1", "2", "first")]);
+}

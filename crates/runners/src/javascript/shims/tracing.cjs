@@ -68,7 +68,7 @@ function withProbes(path, source) {
 function notice(path, trace) {
   const name = nameOf(path);
   if (!probed.has(path)) trace.contacts[`file ${name}`] = { kind: 'file', name, by: [] };
-  outbox.push(trace.message('', { module: name }));
+  outbox.push(trace.message(shared ? '' : file, { module: name }));
   loaded.add(path);
   unreported.push(name);
 }

@@ -194,8 +194,9 @@ impl Reader<'_> {
         let Some(name) = name else { return read(self) };
         let binding = self.add(Part { role: Role::Name, name: name.into(), ..Part::default() });
         self.labelled(Label { name: name.into(), binding: Some(binding), ..Label::default() }, read);
-        // Most names stand for plain data or for a function that has the name itself.
-        if binding + 1 == self.anatomy.parts.len() && self.anatomy.parts[binding].mentions.is_empty() {
+        // Plain data leads nowhere, and what a local name stands for, its function mentions itself.
+        let says_nothing = self.anatomy.parts[binding].mentions.is_empty() || self.frames.len() > 1;
+        if binding + 1 == self.anatomy.parts.len() && says_nothing {
             self.anatomy.parts.pop();
         }
     }

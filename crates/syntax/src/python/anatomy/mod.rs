@@ -267,7 +267,8 @@ impl<'s> Reader<'s> {
         let callee = self.field(node, "function").rsplit('.').next().unwrap_or_default();
         let part = self.part(place);
         part.keeps |= place.function.is_some() && STORING.contains(&callee);
-        part.dynamic |= IMPORTING.contains(&callee);
+        // The shim sees where the other ways to import lead.
+        part.dynamic |= callee == "__import__";
         if place.function.is_none() && callee.len() < 100 {
             part.mentions.push(callee.into());
         }

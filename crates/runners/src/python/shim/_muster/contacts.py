@@ -67,6 +67,7 @@ class Contacts:
         if accessor:
             accessor.stat = os.stat
         self._watch_environment()
+        self._watch_imports()
         sys.meta_path.append(self)
 
     def _guarded(self, handler: Callable[..., None], args: tuple[Any, ...]) -> None:
@@ -108,6 +109,23 @@ class Contacts:
             return names(this)
 
         environ.__getitem__, environ.__iter__ = watched_read, watched_names
+
+    def _watch_imports(self) -> None:
+        """`import_module` may give a module that has long been loaded, and that no import statement names."""
+        machinery: Any = sys.modules["_frozen_importlib"]
+        original = machinery._gcd_import
+
+        def watched(*args: Any, **options: Any) -> Any:
+            module = original(*args, **options)
+            self._guarded(self._named, (module,))
+            return module
+
+        machinery._gcd_import = watched
+
+    def _named(self, module: Any) -> None:
+        path = object.__getattribute__(module, "__dict__").get("__file__")
+        if path and self._places.origin(path) is Origin.PROJECT:
+            self._note("import", self._places.name(path))
 
     def find_spec(self, name: str, path: Any = None, _target: Any = None) -> None:
         """As the last finder, it hears of the imports that fail."""

@@ -10,6 +10,7 @@ from types import FrameType
 
 _STANDARD = os.path.dirname(os.__file__) + "/"
 _SHIM = os.path.dirname(__file__) + "/"
+_IMPORTING = (f"{_STANDARD}importlib/", f"{_SHIM}contacts.py")
 _INSTALLED = ("/site-packages/", "/dist-packages/")
 _FRAMEWORKS = ("/_pytest/", "/pluggy/", "/coverage/", "/pytest_cov/")
 _TRANSIENT = ("/proc/", "/sys/", "/dev/", "/run/", "/tmp/", "/var/tmp/")
@@ -74,7 +75,7 @@ class Places:
         """Who asked for the import that is under way."""
         while frame is not None:
             file = frame.f_code.co_filename
-            if self.origin(file) is not Origin.MACHINERY and not file.startswith(f"{_STANDARD}importlib/"):
+            if self.origin(file) is not Origin.MACHINERY and not file.startswith(_IMPORTING):
                 return self.origin(file)
             frame = frame.f_back
         return Origin.LIBRARY
