@@ -49,13 +49,21 @@ pub(crate) fn find(tree: &Tree) -> Vec<(&str, &'static str)> {
     for (dir, framework) in manifests {
         let inner = found.iter().any(|&(outer, name)| name == framework.name && is_within(dir, outer));
         let is_test = |file: &String| ends(file, framework.sources) && looks_like_test(&file[dir.len()..]);
-        // Where a project has both, the `clojure` runner goes by its `deps.edn`.
-        let claimed = framework.name == "Leiningen" && tree.has(&muster_files::join(dir, "deps.edn"));
-        if !inner && !claimed && tree.under(dir).iter().any(is_test) {
+        if !inner
+            && (framework.name != "Leiningen" || is_leiningens(tree, dir))
+            && tree.under(dir).iter().any(is_test)
+        {
             found.push((dir, framework.name));
         }
     }
     found
+}
+
+/// `project.clj` is a common name for a source file too, and with a `deps.edn` the `clojure` runner has the project.
+fn is_leiningens(tree: &Tree, dir: &str) -> bool {
+    let dir = tree.root().join(dir);
+    let manifest = std::fs::read_to_string(dir.join("project.clj")).unwrap_or_default();
+    manifest.contains("(defproject") && !dir.join("deps.edn").exists()
 }
 
 fn ends(name: &str, endings: &[&str]) -> bool {

@@ -135,7 +135,10 @@ fn test_runs_it_on_a_jvm() {
 
 #[test]
 fn a_plain_run_gives_development_what_no_other_project_has() {
-    let ran = workspace("").json(&["list"]).code(0);
+    let sandbox = workspace("");
+    // This is no manifest of Leiningen's.
+    sandbox.write("components/db/test/se/shop/db/project.clj", "(ns se.shop.db.project)");
+    let ran = sandbox.json(&["list"]).code(0);
     assert_eq!(table(&ran), "cli db helper user P | api helper mail user P | exp");
 }
 
