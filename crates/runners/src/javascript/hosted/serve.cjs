@@ -32,6 +32,9 @@ const socket = Number(process.env.MUSTER_FD);
 const exit = process.exit.bind(process);
 const read = promisify(fs.read);
 
+// Compiling the framework is much of a short run. Node has this cache from version 22.8.
+require('node:module').enableCompileCache?.(path.join(__dirname, 'compiled'));
+
 /** The programs that the frameworks fork to run test files. */
 const POOL = /\/(vitest\/dist\/workers\/(forks|vmForks)|tinypool\/dist\/entry\/process|jest-worker\/build\/(workers\/)?processChild)\.js$/;
 
