@@ -1,7 +1,7 @@
 """`--affected` and `watch`, beside a plain run and pytest-testmon.
 
 The peers folder needs `testmon/`, made with `pip install --no-deps --target testmon pytest-testmon==2.4.2
-coverage`. The case `watch typescript` needs a project `generated` in the corpus.
+coverage`.
 """
 
 import itertools
@@ -10,18 +10,21 @@ import os
 import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import typescript_suite
 from harness import DISTORTING, Bench, Command, Side
+from node import install_peers
 
 
 @contextmanager
 def editing(file: Path, line: str, ending: str) -> Iterator[Callable[[], object]]:
     """Gives a function that puts a new statement without effect before a line, and restores the file."""
-    original, numbers = file.read_text(), itertools.count(time.time_ns())
+    original, numbers = file.read_text(), itertools.count(int(time.time()))
     assert line in original, f"{file} has no line {line!r}"
     indent = line[: len(line) - len(line.lstrip())]
     try:
@@ -82,15 +85,20 @@ def main(bench: Bench) -> None:
     if bench.wants("unchanged"):
         shutil.rmtree(project / ".muster/cache/affected", ignore_errors=True)
         command: Command = [project / ".venv/bin/python", "-m", "pytest", "--testmon", *args[1:]]
-        testmon = Side(
-            "pytest --testmon", command, {"PYTHONPATH": str(bench.peers / "testmon")}, exit_codes=(0, 5)
-        )
+        # Its data file would count as a change to the workspace.
+        env = {
+            "PYTHONPATH": str(bench.peers / "testmon"),
+            "TESTMON_DATAFILE": str(project / ".muster/testmon"),
+        }
+        testmon = Side("pytest --testmon", command, env, exit_codes=(0, 5))
         bench.race("toolz, unchanged", project, [Side("muster run --affected", affected + args), testmon])
     if bench.wants("watch python"):
         with editing(project / "toolz/itertoolz.py", "    d = collections.defaultdict(int)", "") as edit:
             watch(bench, "watch on toolz", project, edit, *args)
     if bench.wants("watch typescript"):
-        module = min((bench.corpus / "generated/src").glob("m*.ts"))
-        line = [line for line in module.read_text().splitlines() if line.startswith("  return")][-1]
-        with editing(module, line, ";") as edit:
-            watch(bench, "watch on generated TypeScript", bench.corpus / "generated", edit)
+        with tempfile.TemporaryDirectory() as scratch:
+            typescript_suite.write(Path(scratch), 200, install_peers(bench.peers))
+            module = min(Path(scratch).glob("src/u*.ts"))
+            line = next(line for line in module.read_text().splitlines() if line.startswith("  return"))
+            with editing(module, line, ";") as edit:
+                watch(bench, "watch on generated TypeScript", Path(scratch), edit)

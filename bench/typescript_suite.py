@@ -79,7 +79,7 @@ def write(root: Path, files: int, modules: Path, mocha: bool = False) -> None:
         head += f'import assert from "node:assert/strict";\nimport * as unit from "../src/u{at}.ts";\n'
         cases = "".join(test(number, bases[at], chance.randrange(1, 200)) for number in range(10))
         (root / f"test/u{at}.test.ts").write_text(f'{head}\ndescribe("u{at}", () => {{\n{cases}}});\n')
-    scripts = {"test": "mocha --import tsx 'test/*.ts'"} if mocha else {}
+    scripts = {"test": "mocha --import=tsx 'test/*.ts'"} if mocha else {}
     (root / "package.json").write_text(json.dumps({"type": "module", "scripts": scripts}))
     options = {
         "strict": True,

@@ -14,7 +14,7 @@ fn the_example_passes_the_check_and_runs() {
     sandbox.muster(&["plugin", "check", "checks"]).code(0).says("shell checks");
     sandbox.json(&["run"]).code(0).results(&[("checks/adds.sh", "passed"), ("checks/sorts.sh", "passed")]);
 
-    sandbox.edit("runner.py", r#"test not in request["skip"] and "#, "");
+    sandbox.edit("runner.py", r#"test not in request["skip"]"#, "True");
     sandbox.edit("runner.py", r#"send(type="start", id=test)"#, "");
     let ran = sandbox.muster(&["plugin", "check", "--", "python3", "runner.py"]).code(1);
     ran.says("`checks/adds.sh` ran unasked").says("`checks/sorts.sh` passed without a `start`");

@@ -99,7 +99,7 @@ fn each_package_installs_the_binary_it_was_given() {
          python3 -m pip --python env/bin/python install -q --no-index dist/*.whl &&
          npm install --silent --offline --prefix npm ./dist/*.tgz &&
          for muster in muster-*/bin env/bin npm/node_modules/.bin; do $muster/muster --version; done &&
-         grep -l -e --failing muster-*/share/man/man1/muster-run.1 env/share/bash-completion/completions/muster",
+         grep -l failing muster-*/share/man/man1/muster-run.1 env/share/bash-completion/completions/muster",
         repository().display()
     );
     let ran = Ran::from(project.program("sh").args(["-c", &line]).output().unwrap()).code(0);

@@ -100,3 +100,18 @@ fn a_save_in_mid_run_starts_over() {
     watching.press("a");
     assert_eq!(watching.run(), "a:passed");
 }
+
+#[test]
+fn libraries_are_loaded_before_the_save() {
+    let project = Dialect::Pytest.project(&[]);
+    let test = |check: &str| {
+        format!(
+            "import sys\nWARM = 'wave' in sys.modules\nimport multiprocessing, wave\ndef test_warm(): assert {check}\n"
+        )
+    };
+    project.write("test_shop.py", &test("not WARM"));
+    let watching = Watching::new(&project);
+    assert_eq!(watching.run(), "warm:passed");
+    save(&project, "test_shop.py", &test("WARM"));
+    assert_eq!(watching.run(), "warm:passed");
+}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
+import importlib.util
 import os
 import sys
 from types import ModuleType
@@ -54,8 +54,10 @@ class Spare:
             installed = self._installed()
             with contextlib.suppress(OSError), open(self._list_file, encoding="utf-8") as names:
                 for name in names.read().split():
-                    self._preloaded |= name not in sys.modules
-                    importlib.import_module(name)
+                    # Some names are aliases, and some are on a path that only the project adds.
+                    if name not in sys.modules and importlib.util.find_spec(name):
+                        self._preloaded = True
+                        importlib.import_module(name)
             has_project = Origin.PROJECT in self._origins().values()
             request = self._job.link.receive()
             if has_project or installed != self._installed():
