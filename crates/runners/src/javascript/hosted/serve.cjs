@@ -40,7 +40,9 @@ const POOL = /\/(vitest\/dist\/workers\/(forks|vmForks)|tinypool\/dist\/entry\/p
 
 // Tests read an empty stdin. The pools give theirs a pipe that nobody would ever close.
 diagnostics.subscribe('child_process', (/** @type {any} */ { process: child }) => {
-  child.once('spawn', () => child.spawnargs.some((/** @type {string} */ word) => POOL.test(word)) && child.stdin?.end());
+  // tinypool names its program through `..`, which Node leaves in place below a folder such as `.pnpm`.
+  const isPool = (/** @type {string} */ word) => POOL.test(path.normalize(word));
+  child.once('spawn', () => child.spawnargs.some(isPool) && child.stdin?.end());
 });
 
 /** @param {object} message */
