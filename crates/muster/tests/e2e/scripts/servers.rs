@@ -62,22 +62,17 @@ impl Postgres {
     /// A new database with a password, which offers TLS with the workspace's certificates.
     pub fn start(sandbox: &Sandbox) -> Self {
         let home = TempDir::with_prefix("muster-postgres-").unwrap();
-        let mut programs = tool("postgres");
+        let programs = tool("postgres").canonicalize().unwrap();
         let is_root = rustix::process::geteuid().is_root();
         fs::write(home.path().join("password"), "pw").unwrap();
         for file in ["server.pem", "key.pem"] {
             fs::copy(sandbox.path(file), home.path().join(file)).unwrap();
         }
-        // PostgreSQL refuses to run as root, and nobody else may be able to reach the checkout.
+        // PostgreSQL refuses to run as root.
         if is_root {
             for file in ["", "password", "server.pem", "key.pem"] {
                 chown(home.path().join(file), Some(NOBODY), Some(NOBODY)).unwrap();
             }
-            let copied = home.path().join("programs");
-            let line = r#"cp -al "$0" "$1" || { rm -rf "$1" && cp -a "$0" "$1"; }"#;
-            Ran::from(Command::new("sh").args(["-c", line]).args([&programs, &copied]).output().unwrap())
-                .code(0);
-            programs = copied;
         }
         let command = |name: &str| {
             let mut command = Command::new(programs.join("bin").join(name));
