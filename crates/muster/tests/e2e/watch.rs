@@ -11,34 +11,38 @@ use std::time::Duration;
 
 struct Watching {
     muster: Child,
-    events: Receiver<Value>,
+    events: Receiver<String>,
 }
 
 impl Watching {
     fn new(project: &Sandbox) -> Self {
+        // One pipe for both streams keeps the prompt in order with the events.
+        let (output, input) = std::io::pipe().unwrap();
         let mut command = project.command(&["watch", "--events", "-j1"]);
-        let mut muster =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let (lines, (sender, events)) =
-            (BufReader::new(muster.stdout.take().unwrap()).lines(), mpsc::channel());
+        command.stdin(Stdio::piped()).stdout(input.try_clone().unwrap()).stderr(input);
+        let (muster, (sender, events)) = (command.spawn().unwrap(), mpsc::channel());
         std::thread::spawn(move || {
-            lines.map_while(Result::ok).try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
+            BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         Self { muster, events }
     }
 
-    /// Each test of the next run that has any, as `name:status`.
+    /// Each test of the next run that has any, as `name:status`. It waits for the prompt, since a save before
+    /// that may count as one in mid-run.
     fn run(&self) -> String {
         let mut tests = Vec::new();
         loop {
-            let event = self.events.recv_timeout(Duration::from_secs(120)).expect("a run");
+            let line = self.events.recv_timeout(Duration::from_secs(120)).expect("a run");
+            if line.starts_with("Watching") && !tests.is_empty() {
+                return tests.join(" ");
+            }
+            let Ok(event) = serde_json::from_str::<Value>(&line) else { continue };
             match event["event"].as_str().unwrap() {
                 "run_start" => tests.clear(),
                 "test_end" => {
                     let name = event["id"].as_str().unwrap().rsplit(['_', ':']).next().unwrap();
                     tests.push(format!("{name}:{}", event["status"].as_str().unwrap()));
                 }
-                "run_end" if !tests.is_empty() => return tests.join(" "),
                 _ => {}
             }
         }
