@@ -4,8 +4,8 @@ dir=$MUSTER_TOOLS/python
 rm -rf "$dir"
 
 environment() {
-  "$2" -m venv --without-pip "$dir/$1"
-  python3 -m pip --python "$dir/$1/bin/python" install -q --disable-pip-version-check "${@:3}"
+  "$2" -m venv "$dir/$1"
+  "$dir/$1/bin/pip" install -q --disable-pip-version-check "${@:3}"
 }
 
 for version in 3.9 3.13; do
