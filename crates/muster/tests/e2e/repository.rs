@@ -91,6 +91,11 @@ fn the_readmes_example_passes_in_three_languages() {
 }
 
 #[test]
+fn the_binary_needs_no_shared_library() {
+    Ran::from(std::process::Command::new("ldd").arg(MUSTER).output().unwrap()).says("statically linked");
+}
+
+#[test]
 fn each_package_installs_the_binary_it_was_given() {
     // A stand-in that is quick to compress. Completions and man pages still come from the real binary.
     let project = Sandbox::new(&[("muster", &format!("#!/bin/sh\nexec '{MUSTER}' \"$@\"\n"))]);
