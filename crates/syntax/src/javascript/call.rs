@@ -10,7 +10,7 @@ use oxc::span::{GetSpan, Span};
 pub fn call_at<'s>(path: &Utf8Path, source: &'s str, offset: usize) -> Option<&'s str> {
     let allocator = Allocator::default();
     let mut finder = Finder { offset: offset as u32, found: None };
-    finder.visit_program(&super::parse(&allocator, path, source).ok()?.program);
+    super::parse(&allocator, path, source, |parsed| finder.visit_program(&parsed.program)).ok()?;
     Some(finder.found?.source_text(source))
 }
 

@@ -18,6 +18,12 @@ pub struct SourceError {
     pub frame: String,
 }
 
+impl From<SourceError> for crate::SyntaxError {
+    fn from(error: SourceError) -> Self {
+        Self { line: error.line, message: error.message }
+    }
+}
+
 impl SourceError {
     /// An error at a byte offset of the source.
     pub fn at(path: &Utf8Path, source: &str, offset: usize, message: &str) -> Self {

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 pub fn jsonc(text: &str) -> Option<Value> {
     let allocator = Allocator::default();
-    value(&Parser::new(&allocator, text, SourceType::mjs()).parse_expression().ok()?)
+    let read = || value(&Parser::new(&allocator, text, SourceType::mjs()).parse_expression().ok()?);
+    super::depth::with_room(text, read).ok()?
 }
 
 fn value(expression: &Expression) -> Option<Value> {

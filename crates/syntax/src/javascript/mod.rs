@@ -6,6 +6,7 @@ pub(crate) mod anatomy;
 
 mod call;
 mod commonjs;
+mod depth;
 mod error;
 mod jsonc;
 mod outline;
@@ -25,12 +26,14 @@ use oxc::allocator::Allocator;
 use oxc::parser::{ParseOptions, Parser, ParserReturn};
 use oxc::span::SourceType;
 
-/// Parses a file in the dialect that its extension names.
-pub(crate) fn parse<'a>(
+/// Parses a file in the dialect that its extension names, and has `read` work on it with the stack that its
+/// tree may need.
+pub(crate) fn parse<'a, T>(
     allocator: &'a Allocator,
     path: &Utf8Path,
     source: &'a str,
-) -> Result<ParserReturn<'a>, SourceError> {
+    read: impl FnOnce(ParserReturn<'a>) -> T,
+) -> Result<T, SourceError> {
     let mut dialect = SourceType::from_path(path).unwrap_or(SourceType::unambiguous());
     if dialect.is_javascript() {
         dialect = dialect.with_jsx(true);
@@ -41,5 +44,7 @@ pub(crate) fn parse<'a>(
         SourceError::check(path, source, parsed.diagnostics.errors()).map(|()| parsed)
     };
     // Top-level `await` in a file with no import or export parses only as a module.
-    attempt(dialect).or_else(|error| attempt(dialect.with_module(true)).map_err(|_| error))
+    let parse = || attempt(dialect).or_else(|error| attempt(dialect.with_module(true)).map_err(|_| error));
+    depth::with_room(source, || parse().map(read))
+        .unwrap_or_else(|offset| Err(SourceError::at(path, source, offset, depth::TOO_MANY_BRACKETS)))
 }

@@ -5,6 +5,7 @@ use camino::Utf8Path;
 use oxc::allocator::Allocator;
 use oxc::ast::ast::*;
 use oxc::ast_visit::{Visit, walk};
+use oxc::parser::ParserReturn;
 use oxc::syntax::module_record::{ExportExportName, ExportImportName, ModuleRecord};
 use oxc::syntax::scope::ScopeFlags;
 use serde::{Deserialize, Serialize};
@@ -42,8 +43,10 @@ pub struct Outline {
 }
 
 pub fn outline(path: &Utf8Path, source: &str) -> Result<Outline, SourceError> {
-    let allocator = Allocator::default();
-    let parsed = parse(&allocator, path, source)?;
+    parse(&Allocator::default(), path, source, read)
+}
+
+fn read(parsed: ParserReturn) -> Outline {
     let mut reader = Reader::default();
     reader.visit_program(&parsed.program);
     let mut outline = reader.outline;
@@ -54,7 +57,7 @@ pub fn outline(path: &Utf8Path, source: &str) -> Result<Outline, SourceError> {
     outline.imports.extend(parsed.module_record.requested_modules.keys().map(ToString::to_string));
     outline.imports.sort_unstable();
     outline.imports.dedup();
-    Ok(outline)
+    outline
 }
 
 /// The names that a declaration binds.

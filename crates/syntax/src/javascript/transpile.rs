@@ -69,7 +69,16 @@ impl Transpiled {
 /// The path chooses the dialect and names the file in errors; nothing is read.
 pub fn transpile(path: &Utf8Path, source: &str, options: &Options) -> Result<Transpiled, SourceError> {
     let allocator = Allocator::default();
-    let mut program = parse(&allocator, path, source)?.program;
+    parse(&allocator, path, source, |parsed| lower(&allocator, path, parsed.program, options))?
+}
+
+fn lower<'a>(
+    allocator: &'a Allocator,
+    path: &Utf8Path,
+    mut program: Program<'a>,
+    options: &Options,
+) -> Result<Transpiled, SourceError> {
+    let source = program.source_text;
     let had_module_syntax = program.body.iter().any(Statement::is_module_declaration);
     if had_module_syntax || options.format == Format::Module {
         program.source_type = program.source_type.with_module(true);
@@ -78,7 +87,7 @@ pub fn transpile(path: &Utf8Path, source: &str, options: &Options) -> Result<Tra
     erase_exports(&mut program, &options.erased_exports);
 
     let scoping = SemanticBuilder::new().with_enum_eval(true).build(&program).semantic.into_scoping();
-    let transformed = Transformer::new(&allocator, path.as_std_path(), &transform_options(options))
+    let transformed = Transformer::new(allocator, path.as_std_path(), &transform_options(options))
         .build_with_scoping(scoping, &mut program);
     // Its warnings are of code that it has not emitted as tsc would.
     SourceError::check(
@@ -89,7 +98,7 @@ pub fn transpile(path: &Utf8Path, source: &str, options: &Options) -> Result<Tra
 
     let mut prologue = String::new();
     if options.format == Format::CommonJs {
-        prologue += &commonjs::convert(&allocator, &mut program);
+        prologue += &commonjs::convert(allocator, &mut program);
     }
     let printing = CodegenOptions { source_map_path: Some(path.into()), ..CodegenOptions::default() };
     let printed = Codegen::new().with_options(printing).build(&program);

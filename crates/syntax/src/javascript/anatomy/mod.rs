@@ -9,6 +9,7 @@ use oxc::allocator::{Allocator, TakeIn};
 use oxc::ast::ast::*;
 use oxc::ast_visit::{VisitMut, walk_mut};
 use oxc::codegen::{Codegen, CodegenOptions, CommentOptions, Context, Gen};
+use oxc::parser::ParserReturn;
 use oxc::span::GetSpan;
 use oxc::syntax::scope::ScopeFlags;
 use std::collections::HashSet;
@@ -79,12 +80,22 @@ pub fn probed(path: &str, source: &str) -> Result<String, SyntaxError> {
     Ok(probed + &source[done..])
 }
 
-fn dissect(path: &str, source: &str) -> Result<(Anatomy, Vec<(u32, String)>), SyntaxError> {
+/// With the text of each probe, by its offset.
+type Dissection = (Anatomy, Vec<(u32, String)>);
+
+fn dissect(path: &str, source: &str) -> Result<Dissection, SyntaxError> {
     let allocator = Allocator::default();
-    let parsed = parse(&allocator, path.into(), source);
-    let mut parsed = parsed.map_err(|error| SyntaxError::at(source, 0, error.to_string()))?;
+    Ok(parse(&allocator, path.into(), source, |parsed| read(&allocator, path, source, parsed))?)
+}
+
+fn read<'a>(
+    allocator: &'a Allocator,
+    path: &'a str,
+    source: &str,
+    mut parsed: ParserReturn<'a>,
+) -> Dissection {
     let mut reader = Reader {
-        allocator: &allocator,
+        allocator,
         path,
         anatomy: Anatomy { parts: vec![Part::default()], ..Anatomy::default() },
         frames: vec![Frame::default()],
@@ -108,7 +119,7 @@ fn dissect(path: &str, source: &str) -> Result<(Anatomy, Vec<(u32, String)>), Sy
     let far = anatomy.imports.iter().find(|name| FAR_MODULES.contains(&name.trim_start_matches("node:")));
     anatomy.doubt = anatomy.doubt.take().or(far.map(|name| format!("uses {name}")));
     anatomy.parts.iter_mut().for_each(|part| tidy(&mut part.mentions));
-    Ok((anatomy, insertions))
+    (anatomy, insertions)
 }
 
 fn printer<'a>() -> Codegen<'a> {

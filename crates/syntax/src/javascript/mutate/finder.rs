@@ -2,7 +2,7 @@
 
 use super::form;
 use crate::SyntaxError;
-use crate::javascript::parse;
+use crate::javascript::{depth, parse};
 use crate::mutation::{Edit, Findings};
 use oxc::allocator::Allocator;
 use oxc::ast::AstKind;
@@ -23,10 +23,13 @@ pub struct Survey {
 }
 
 pub fn survey(path: &str, source: &str) -> Result<Survey, SyntaxError> {
-    let allocator = Allocator::default();
-    let parsed = parse(&allocator, path.into(), source)
-        .map_err(|error| SyntaxError { line: error.line, message: error.message })?;
-    let program = &parsed.program;
+    parse(&Allocator::default(), path.into(), source, |parsed| walk(&parsed.program, source))?
+}
+
+fn walk<'a>(program: &Program<'a>, source: &'a str) -> Result<Survey, SyntaxError> {
+    if let Some(offset) = depth::too_deep(program) {
+        return Err(SyntaxError::too_deep(source, offset));
+    }
     let mut finder = Finder { source, path: Vec::new(), survey: Survey::default() };
     finder.survey.findings.comments = program.comments.iter().map(|comment| range(comment.span)).collect();
     let statements =
