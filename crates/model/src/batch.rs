@@ -98,3 +98,31 @@ pub trait Executor: Sync {
     /// Ends what the slot has kept warm. Teardowns can still fail here.
     fn release(&self, slot: u32, sink: &mut dyn FnMut(Event));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_asks_for_nothing_special_unless_told_to() {
+        let batch = Batch::new(SuiteKey::new("p", "r"), Vec::new());
+        assert_eq!((batch.ordered, batch.fresh, batch.fail_fast, batch.attempt), (false, false, false, 1));
+    }
+
+    #[test]
+    fn an_item_expects_the_results_of_its_line() {
+        for (group, expected) in [(None, 1), (Some(0), 0), (Some(7), 7)] {
+            let test = Test { file: Some("a.js".into()), group, ..Test::new("a.js::sum") };
+            let item = Item::from(&test);
+            assert_eq!((&item.id, &item.file), (&test.id, &test.file));
+            assert_eq!((test.expected(), item.expected()), (expected, expected));
+        }
+    }
+
+    #[test]
+    fn a_worker_learns_its_seat_from_the_documented_variables() {
+        let env = Seat { run: 12, slot: 3, slots: 4, attempt: 2 }.env();
+        let env = env.map(|(name, value)| format!("{name}={value}"));
+        assert_eq!(env, ["MUSTER_RUN=12", "MUSTER_SLOT=3", "MUSTER_ATTEMPT=2"]);
+    }
+}

@@ -80,4 +80,29 @@ mod tests {
         assert_eq!(cap(whole), text);
         assert_eq!(cap(text.clone()), text);
     }
+
+    fn captured(text: &str) -> Capture {
+        let mut capture = Capture::default();
+        capture.push(text.as_bytes());
+        capture
+    }
+
+    #[test]
+    fn output_up_to_128_kib_is_kept_whole() {
+        let fits = "x".repeat(128 * 1024);
+        assert_eq!(captured(&fits).into_text(), fits);
+        let half = &fits[..64 * 1024];
+        assert_eq!(captured(&format!("{fits}x")).into_text(), format!("{half}\n[… 1 bytes cut …]\n{half}"));
+    }
+
+    #[test]
+    fn two_captures_join_as_their_output_would_have() {
+        let lines = |count: usize| (0..count).map(|line| format!("line {line}\n")).collect::<String>();
+        for (first, second) in [(0, 30_000), (3, 5), (3, 30_000), (30_000, 3), (30_000, 40_000)] {
+            let (first, second) = (lines(first), lines(second));
+            let mut joined = captured(&first);
+            joined.append(captured(&second));
+            assert!(joined.into_text() == captured(&(first + &second)).into_text());
+        }
+    }
 }

@@ -99,7 +99,7 @@ mod tests {
         for (text, millis) in table {
             assert_eq!(parse(text), Ok(Duration::from_millis(millis)), "{text}");
         }
-        assert_eq!(parse("1w1d"), Ok(Duration::from_secs(8 * 86_400)));
+        assert_eq!(parse("1w 1d"), Ok(Duration::from_secs(8 * 86_400)));
     }
 
     #[test]
@@ -120,5 +120,32 @@ mod tests {
     fn shows_a_fitting_unit() {
         let shown = [0.004, 0.9999, 1.82, 12.34, 125.0, 3780.0].map(show);
         assert_eq!(shown, ["4ms", "1.00s", "1.82s", "12.3s", "2m05s", "1h03m"]);
+    }
+
+    #[test]
+    fn a_unit_changes_where_rounding_would_fill_it() {
+        let shown = [0.9994, 9.994, 9.996, 59.94, 59.96, 3599.4, 3599.6, 7384.0].map(show);
+        assert_eq!(shown, ["999ms", "9.99s", "10.0s", "59.9s", "1m00s", "59m59s", "1h00m", "2h03m"]);
+    }
+
+    #[test]
+    fn a_needed_limit_is_never_missing() {
+        let (usual, own) = (Duration::from_secs(30), Duration::from_secs(2));
+        assert_eq!([Limit::Auto, Limit::After(own)].map(|limit| limit.or(usual)), [usual, own]);
+        assert_eq!(Ok(Limit::Off.or(usual)), parse("365d"));
+    }
+
+    #[test]
+    fn time_left_follows_history_until_the_run_outlasts_it() {
+        assert_eq!(remaining(Some(10.0), 4.0, 2, 8), Some(6.0));
+        assert_eq!(remaining(Some(4.0), 4.0, 2, 8), Some(12.0));
+        assert_eq!(remaining(None, 1.0, 2, 8), Some(3.0));
+    }
+
+    #[test]
+    fn time_left_is_not_guessed_from_nothing() {
+        assert_eq!(remaining(None, 0.5, 2, 8), None);
+        assert_eq!(remaining(None, 9.0, 0, 8), None);
+        assert_eq!([8, 9].map(|done| remaining(Some(10.0), 4.0, done, 8)), [None, None]);
     }
 }

@@ -79,3 +79,17 @@ impl Event {
         Self::Note { level: Level::Error, text: text.into() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_note_is_streamed_with_its_level() {
+        let notes = [Event::info("hi"), Event::warning("hi"), Event::error("hi")];
+        let levels = ["info", "warning", "error"];
+        let expected = levels.map(|level| json!({"event": "note", "level": level, "text": "hi"}));
+        assert_eq!(json!(notes), json!(expected));
+    }
+}

@@ -99,6 +99,12 @@ mod tests {
         assert_eq!(ids, ["a", "a#2", "a#3", "a#4"]);
     }
 
+    #[test]
+    fn only_trailing_brackets_hold_parameters() {
+        assert_eq!(function("a.js::[x] is read"), "a.js::[x] is read");
+        assert_eq!(parts("a.js::[x]::y").count(), 3);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 

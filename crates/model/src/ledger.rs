@@ -139,6 +139,27 @@ mod tests {
         assert_eq!(quarantined(Status::NotRun).verdict(false), 1);
     }
 
+    #[test]
+    fn a_second_result_counts_only_if_it_is_worse() {
+        let mut ledger = Ledger::default();
+        let key = result("a", "t", Status::Passed).key;
+        assert_eq!(ledger.status(&key), None);
+        let statuses = [Status::Passed, Status::Passed, Status::Skipped, Status::Failed, Status::Passed];
+        let counted = statuses.map(|status| ledger.record(&result("a", "t", status)));
+        assert_eq!(counted, [true, false, false, true, false]);
+        assert_eq!(ledger.status(&key), Some(Status::Failed));
+        assert_eq!(ledger.counts(), Counts { failed: 1, ..Counts::default() });
+    }
+
+    #[test]
+    fn quarantine_excuses_no_other_test() {
+        let quarantined = |status| TestResult { quarantined: true, ..result("a", "t", status) };
+        let (flaky, failed) = (quarantined(Status::Flaky), quarantined(Status::Failed));
+        assert_eq!(ledger(&[flaky.clone(), failed.clone()]).verdict(true), 0);
+        assert_eq!(ledger(&[flaky, failed.clone(), result("a", "u", Status::Flaky)]).verdict(true), 1);
+        assert_eq!(ledger(&[failed, result("a", "u", Status::Failed)]).verdict(false), 1);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 

@@ -121,3 +121,34 @@ impl End {
         Self { id: id.into(), outcome, duration: None, mark: None }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Item, Status, SuiteKey};
+    use serde_json::json;
+
+    #[test]
+    fn a_batch_is_asked_for_as_the_manual_says() {
+        let items = vec![Item::from(&Test::new("a.js"))];
+        let batch = Batch {
+            skip: vec!["a.js::x".into()],
+            fail_fast: true,
+            ..Batch::new(SuiteKey::new("p", "r"), items)
+        };
+        let expected = json!({
+            "type": "run", "tests": ["a.js"], "skip": ["a.js::x"], "next": null, "ordered": false, "fail_fast": true,
+        });
+        assert_eq!(json!(Request::Run((&batch).into())), expected);
+    }
+
+    #[test]
+    fn a_result_needs_only_an_id_and_a_status() {
+        let end = Message::End(End::new("t", Outcome::of(Status::Passed)));
+        assert_eq!(
+            serde_json::from_str::<Message>(r#"{"type":"end","id":"t","status":"passed"}"#).unwrap(),
+            end
+        );
+        assert!(serde_json::from_str::<Message>(r#"{"type":"end","id":"t"}"#).is_err());
+    }
+}

@@ -37,3 +37,15 @@ impl Refusal {
         Self { code: exit::NO_TESTS, message: message.into() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exit_codes_are_the_documented_ones() {
+        let refusals = [Refusal::usage("why"), Refusal::unable("why"), Refusal::no_tests("why")];
+        assert_eq!(refusals.map(|refusal| refusal.code), [2, 3, 5]);
+        assert_eq!([2, 15].map(exit::signal), [130, 143]);
+    }
+}

@@ -151,3 +151,34 @@ impl TestResult {
         self.outcome.status
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn statuses_and_kinds_are_spelled_as_in_json() {
+        assert_eq!(json!(Status::ALL), json!(Status::ALL.map(Status::name)));
+        assert_eq!(json!(Kind::ALL), json!(Kind::ALL.map(Kind::name)));
+    }
+
+    #[test]
+    fn a_test_that_did_not_run_has_a_reason_but_is_no_failure() {
+        let (failed, not_run) = (Outcome::failed(Kind::Crash, "gone"), Outcome::not_run("stopped"));
+        assert_eq!(json!(failed), json!({"status": "failed", "kind": "crash", "message": "gone"}));
+        assert_eq!(json!(not_run), json!({"status": "not_run", "message": "stopped"}));
+        assert!(failed.is_failure() && !not_run.is_failure());
+    }
+
+    #[test]
+    fn stderr_begins_on_a_line_of_its_own() {
+        let table = [("a", "b", "a\nb"), ("a\n", "b", "a\nb"), ("", "b", "b"), ("a", "", "a")];
+        for (stdout, stderr, output) in table {
+            assert_eq!(
+                Outcome { stdout: stdout.into(), stderr: stderr.into(), ..Outcome::default() }.output(),
+                output
+            );
+        }
+    }
+}

@@ -53,3 +53,17 @@ impl Tls {
         Self { ca: self.ca.or_else(|| base.ca.clone()), cert, key, verify: self.verify.or(base.verify) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_certificate_is_never_paired_with_anothers_key() {
+        let path = |name: &str| Some(Utf8PathBuf::from(name));
+        let base = Tls { ca: path("ca"), cert: path("cert"), key: path("key"), verify: Some(true) };
+        assert_eq!(Tls::default().over(&base), base);
+        let own = Tls { ca: path("own ca"), cert: path("own"), key: None, verify: Some(false) };
+        assert_eq!(own.clone().over(&base), own);
+    }
+}

@@ -120,3 +120,21 @@ impl Default for Traits {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_unit_defaults_to_the_file_and_then_the_id() {
+        let alone = Test::new("id");
+        let filed = Test { file: Some("file".into()), ..alone.clone() };
+        let united = Test { unit: Some("unit".into()), ..filed.clone() };
+        assert_eq!([&alone, &filed, &united].map(|test| &**test.unit()), ["id", "file", "unit"]);
+    }
+
+    #[test]
+    fn a_suite_fails_under_its_project_and_runner() {
+        assert_eq!(&*SuiteKey::new("api", "pytest").label(), "api::pytest");
+    }
+}

@@ -99,6 +99,7 @@ mod tests {
     use crate::Selection;
     use crate::samples::{listed, selected};
     use muster_model::Past;
+    use muster_model::SuiteKey;
 
     fn select(text: &str, path: Option<&str>) -> Result<Vec<String>, Refusal> {
         let mut suite = listed(&["t/a.py::x[1]", "t/a.py::x[2]", "t/a.py::xy", "t/b.py::Go", "tb.py::z"]);
@@ -131,11 +132,35 @@ mod tests {
 
     #[test]
     fn a_broken_file_counts_unless_the_filter_is_elsewhere() {
-        let suite = listed(&["t/a.py::x"]);
+        let suite = listed(&["t/a.py::x", "u.py::x"]);
         let path = |path: &str| Matcher::Path(path.into()).may_miss(&suite, "t/b.py", false);
         assert_eq!([path("t"), path("t/b.py"), path("t/a.py")], [true, true, false]);
         let id =
             |id: &str, settled| Matcher::Id(id.into(), IdSet::default()).may_miss(&suite, "t/b.py", settled);
         assert_eq!([id("t/b.py::y", false), id("t/a.py::x", true)], [true, false]);
+        assert_eq!([id("t/b.py::y", true), id("t/c.py::x", false)], [true, true]);
+        assert!(Matcher::Pattern(Regex::new("x").unwrap()).may_miss(&suite, "t/b.py", false));
+    }
+
+    #[test]
+    fn a_suites_label_selects_all_of_it_and_no_other() {
+        let suites = [listed(&["a::x"]), Listed { key: SuiteKey::new("p2", "r"), ..listed(&["b::p::r"]) }];
+        let matcher = Filter { text: "p::r".into(), path: None }.resolve(&suites).unwrap();
+        let wants = suites.each_ref().map(|suite| matcher.criterion(suite)(&suite.tests[0]));
+        assert_eq!(wants, [Want::Whole, Want::No]);
+    }
+
+    #[test]
+    fn a_runner_without_names_is_asked_only_for_ids_that_it_once_gave() {
+        let mut suite = listed(&[id::ROOT]);
+        suite.history.tests.insert("a::x".into(), Past::default());
+        let want =
+            |id: &str| Matcher::Id(id.into(), IdSet::from_iter([id])).criterion(&suite)(&suite.tests[0]);
+        assert_eq!([want("a::x"), want("a::y")], [Want::Inner(vec!["a::x".into()]), Want::No]);
+    }
+
+    #[test]
+    fn an_unknown_id_need_not_be_a_valid_pattern() {
+        assert!(select("t/c.py::gone(", None).unwrap().is_empty());
     }
 }

@@ -98,4 +98,18 @@ mod tests {
         suite.traits.cohesion = Cohesion::Chained;
         assert_eq!(arranged(suite, "failing-first"), "3412");
     }
+
+    #[test]
+    fn a_chain_is_as_slow_as_all_its_tests() {
+        let mut suite = timed(listed(&["a::1", "b::2", "b::3"]), &[0.5, 0.3, 0.3]);
+        suite.traits.cohesion = Cohesion::Chained;
+        assert_eq!(arranged(suite, "slowest-first"), "231");
+    }
+
+    #[test]
+    fn one_failure_is_not_yet_frequent() {
+        let mut suite = sample();
+        suite.history.tests.get_mut("a::3").unwrap().failures = 1;
+        assert_eq!(arranged(suite, "auto"), "1324");
+    }
 }

@@ -34,6 +34,7 @@ pub fn for_cluster(suites: &mut [Listed], jobs: &[Job], slots: u32) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::samples::{jobs, listed, timed};
     use crate::{Placement, Queue, Sequence, Turn};
     use muster_model::{History, Item, SuiteKey, Traits};
     use std::cmp::Reverse;
@@ -109,5 +110,30 @@ mod tests {
         let efficiency = efficiency(1_000_000, 1000, ACTION.as_secs_f64());
         println!("simulated efficiency: {:.0}%", efficiency * 100.0);
         assert!(efficiency >= 0.8, "{efficiency}");
+    }
+
+    #[test]
+    fn a_slot_is_filled_only_for_work_that_outweighs_its_action() {
+        let slots = |seconds: &[f32]| {
+            let mut suites = [timed(listed(&["a::1", "b::1", "c::1"]), seconds)];
+            let jobs = jobs(&suites);
+            for_cluster(&mut suites, &jobs, 8)
+        };
+        assert_eq!([slots(&[0.1; 3]), slots(&[1.5; 3]), slots(&[60.0; 3])], [1, 4, 8]);
+        assert_eq!(slots(&[0.1; 2]), 8, "a new test may take any time");
+    }
+
+    #[test]
+    fn files_stay_whole_unless_one_outweighs_a_slot() {
+        let suite = |seconds| timed(listed(&["a::1", "a::2", "b::1"]), &[seconds, seconds, 1.0]);
+        let mut suites = [suite(1.0), suite(20.0), suite(1.0)];
+        suites[2].traits.cohesion = Cohesion::Chained;
+        suites[0].traits.diagnose = true;
+        let jobs = jobs(&suites);
+        for_cluster(&mut suites, &jobs, 2);
+        let cohesions = suites.each_ref().map(|suite| suite.traits.cohesion);
+        assert_eq!(cohesions, [Cohesion::Together, Cohesion::Divisible, Cohesion::Chained]);
+        let Traits { packs, lookahead, diagnose, batch_cost, .. } = suites[0].traits;
+        assert_eq!((packs, lookahead, diagnose, batch_cost), (true, false, false, ACTION));
     }
 }

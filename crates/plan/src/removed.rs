@@ -93,4 +93,17 @@ mod tests {
         assert!(after(&suite, &[("b::T", Status::Failed)], true).is_empty());
         assert_eq!(after(&suite, &[("b::T", PASSED)], true), ["b::T::sub"]);
     }
+
+    #[test]
+    fn a_subtest_stays_while_it_is_unsure_that_it_would_have_run() {
+        let suite = failing(listed(&["b::T"]), &["b::T::sub"]);
+        assert!(after(&suite, &[("b::T", PASSED)], false).is_empty());
+        assert!(after(&suite, &[("b::T", Status::NotRun)], true).is_empty());
+    }
+
+    #[test]
+    fn a_narrowed_listing_clears_a_file_that_ran_but_not_the_suite() {
+        let suite = failing(listed(&["a::x"]), &["a", "p::r"]);
+        assert_eq!(after(&suite, &[("a::x", PASSED)], false), ["a"]);
+    }
 }

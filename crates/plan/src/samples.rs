@@ -1,6 +1,6 @@
 //! Listings for this crate's tests.
 
-use crate::{Listed, Selection};
+use crate::{Job, Listed, Selection};
 use muster_model::{History, Kind, Past, SuiteKey, Test, Traits, id};
 
 /// Each id's first part is its file.
@@ -30,4 +30,10 @@ pub fn timed(mut suite: Listed, seconds: &[f32]) -> Listed {
 
 pub fn selected(selection: &Selection, suite: &Listed) -> Vec<String> {
     selection.items(suite).map(|(_, item)| item.id.to_string()).collect()
+}
+
+/// Every test of these suites.
+pub fn jobs(suites: &[Listed]) -> Vec<Job> {
+    let of = |(at, suite)| Job::all(at, suite, &Selection::all(suite)).collect::<Vec<_>>();
+    suites.iter().enumerate().flat_map(of).collect()
 }

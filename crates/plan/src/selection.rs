@@ -160,4 +160,25 @@ mod tests {
         assert_eq!(inner(&["t::a", "t::b"]).and(inner(&["t::a::x", "t::c"])), inner(&["t::a::x"]));
         assert_eq!(inner(&["t::a"]).or(inner(&["t::a::x", "t::c"])), inner(&["t::a", "t::c"]));
     }
+
+    #[test]
+    fn a_subtest_takes_in_only_what_is_below_it() {
+        let want = Want::inner(["t::a".into(), "t::b".into()]);
+        assert_eq!(["t::a::x", "t::c", "t"].map(|id| want.takes_in(id)), [true, false, false]);
+    }
+
+    #[test]
+    fn a_subtest_is_asked_for_as_a_group_since_it_may_be_gone() {
+        let suite = failing(listed(&["a::x", "b::T"]), &["b::T::sub"]);
+        let mut selection = Selection::all(&suite);
+        selection.keep_failing(&suite);
+        let items: Vec<_> = selection.items(&suite).map(|(_, item)| item).collect();
+        assert_eq!(
+            items,
+            [Item { id: "b::T::sub".into(), file: Some("b".into()), group: Some(1), timeout: None }]
+        );
+        assert!(!selection.is_empty());
+        selection.keep(&suite, |_| false);
+        assert!(selection.is_empty());
+    }
 }

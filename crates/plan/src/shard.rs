@@ -57,23 +57,44 @@ fn bundle<'a>(suite: &Listed, test: &'a Test) -> &'a str {
 mod tests {
     use super::*;
     use crate::samples::{listed, selected};
+    use muster_model::SuiteKey;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
+    fn shard(suite: &Listed, index: u32, count: u32) -> Vec<String> {
+        let mut selection = Selection::all(suite);
+        Shard { index, count }.apply(suite, &mut selection);
+        selected(&selection, suite)
+    }
+
     fn shards(ids: &[String], count: u32) -> Vec<Vec<String>> {
-        let suite = listed(ids);
-        let shard = |index| {
-            let mut selection = Selection::all(&suite);
-            Shard { index, count }.apply(&suite, &mut selection);
-            selected(&selection, &suite)
-        };
-        (1..=count).map(shard).collect()
+        (1..=count).map(|index| shard(&listed(ids), index, count)).collect()
     }
 
     #[test]
     fn only_a_real_shard_is_read() {
         assert_eq!("2/3".parse(), Ok(Shard { index: 2, count: 3 }));
         assert!(["0/2", "3/2", "1", "a/b", "0/0"].iter().all(|text| text.parse::<Shard>().is_err()));
+    }
+
+    #[test]
+    fn a_chain_stays_in_one_shard_and_neighbours_stay_together() {
+        let ids = ["a::1", "a::2", "a::3", "b::1"].map(String::from);
+        let mut halves = shards(&ids, 2);
+        halves.sort();
+        assert_eq!(halves, [&ids[..2], &ids[2..]]);
+        let mut suite = listed(&ids);
+        suite.traits.cohesion = Cohesion::Chained;
+        let mut halves = [1, 2].map(|index| shard(&suite, index, 2));
+        halves.sort();
+        assert_eq!(halves, [&ids[..3], &ids[3..]]);
+    }
+
+    #[test]
+    fn small_suites_do_not_all_meet_in_one_shard() {
+        let suite = |project| Listed { key: SuiteKey::new(project, "r"), ..listed(&["a::1"]) };
+        let in_first = ["a", "b", "c", "d"].into_iter().filter(|name| !shard(&suite(name), 1, 2).is_empty());
+        assert_eq!(in_first.count(), 2);
     }
 
     proptest! {

@@ -163,3 +163,68 @@ impl Unit {
         units
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::{failing, jobs, listed, timed};
+    use muster_model::Past;
+    use std::time::Duration;
+
+    fn millis(job: &Job) -> u32 {
+        (job.weight * 1000.0).round() as u32
+    }
+
+    #[test]
+    fn a_new_test_counts_for_the_mean_of_its_suite() {
+        let suites = [timed(listed(&["a::1", "a::2", "a::new"]), &[1.0, 3.0]), listed(&["a::1"])];
+        assert_eq!(jobs(&suites).iter().map(millis).collect::<Vec<_>>(), [1000, 3000, 2000, 5]);
+    }
+
+    #[test]
+    fn a_group_has_the_past_of_all_below_it() {
+        let mut suite = failing(listed(&["a", "b"]), &["a::1"]);
+        suite.tests.iter_mut().for_each(|test| test.group = Some(3));
+        let past = |duration, failures| Past { duration, failures };
+        suite.history.tests.extend([("a::1".into(), past(1.0, 2)), ("a::2".into(), past(3.0, 1))]);
+        let seen: Vec<_> =
+            jobs(&[suite]).iter().map(|job| (job.past, millis(job), job.failures, job.failing)).collect();
+        assert_eq!(seen, [(Some(4.0), 4005, 3, true), (None, 6005, 0, false)]);
+    }
+
+    /// The units, as `a1a2 b1`. Files from `s` on are serial.
+    fn formed(suites: &[Listed], sequence: Sequence, slots: u32) -> String {
+        let mut jobs = jobs(suites);
+        jobs.iter_mut().for_each(|job| job.placement.serial = &*job.unit >= "s");
+        let show =
+            |unit: &Unit| unit.jobs.iter().map(|job| job.item.id.replace("::", "")).collect::<String>();
+        Unit::form(jobs, suites, sequence, slots).iter().map(show).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_scattered_file_is_gathered_only_for_several_slots() {
+        let suites = [listed(&["a::1", "a::2", "b::1", "a::3"]), listed(&["a::4"])];
+        assert_eq!(formed(&suites, Sequence::Listed, 1), "a1a2 b1 a3 a4");
+        assert_eq!(formed(&suites, Sequence::Listed, 2), "a1a2a3 b1 a4");
+    }
+
+    #[test]
+    fn checks_and_failures_start_first_and_serial_files_last() {
+        let tests = timed(listed(&["s::1", "a::1", "b::1", "c::1", "c::2"]), &[9.0, 0.4, 0.5, 0.1, 0.1]);
+        let mut suites = [failing(tests, &["c::1", "s::1"]), listed(&["check::1"])];
+        suites[1].traits.check = true;
+        assert_eq!(formed(&suites, Sequence::Listed, 2), "c1c2 check1 b1 a1 s1");
+    }
+
+    #[test]
+    fn an_explicit_order_is_dealt_out_in_steps_that_are_worth_a_batch() {
+        let ids = ["a::1", "b::1", "a::2", "b::2", "s::1", "s::2", "c::1"];
+        let mut suites = [timed(listed(&ids), &[0.15; 7])];
+        suites[0].traits.batch_cost = Duration::from_millis(100);
+        assert_eq!(formed(&suites, Sequence::Explicit, 1), "a1b1a2b2 s1s2 c1");
+        assert_eq!(formed(&suites, Sequence::Explicit, 2), "a1b1a2 b2 s1s2 c1");
+        suites[0].traits.cohesion = Cohesion::Together;
+        assert_eq!(formed(&suites, Sequence::Explicit, 1), "a1b1a2b2 s1s2 c1");
+        assert_eq!(formed(&suites, Sequence::Explicit, 2), "a1a2 b1b2 s1s2 c1");
+    }
+}

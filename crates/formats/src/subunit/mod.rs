@@ -1,6 +1,6 @@
 //! The subunit protocol: version 2 read and written, version 1 read.
 
-mod packet;
+pub(crate) mod packet;
 mod pending;
 pub(crate) mod v1;
 pub(crate) mod v2;

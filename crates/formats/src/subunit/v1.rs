@@ -80,10 +80,8 @@ impl Reader {
             Expect::Command => self.obey(line, sink),
             Expect::Quoted | Expect::PartType if closes => self.end(sink),
             Expect::Quoted => {
-                let name =
-                    if matches!(self.verdict, Some((State::Skip, _))) { "reason" } else { "traceback" };
                 let text = if line.starts_with(" ]") { &line[1..] } else { line };
-                self.attach(name, "text/plain", format!("{text}\n").as_bytes());
+                self.attach("reason", "text/plain", format!("{text}\n").as_bytes());
                 self.expect = Expect::Quoted;
             }
             Expect::PartType => match line.strip_prefix("Content-Type: ") {

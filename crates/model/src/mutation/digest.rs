@@ -33,7 +33,7 @@ impl MutationReport {
             } else {
                 verdict.killed_by.as_slice()
             };
-            let tests = named.iter().take(NAMED_TESTS).map(|&test| self.tests[test as usize].key.id.clone());
+            let tests = named.iter().take(NAMED_TESTS).map(|&test| self.test_id(test).into());
             MutantDigest {
                 mutant: mutant.clone(),
                 fate: verdict.fate,
@@ -44,5 +44,27 @@ impl MutationReport {
         };
         let mutants = file.mutants.iter().map(digest).collect();
         FileDigest { path: file.path.clone(), source: file.source.clone(), mutants }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::SuiteKey;
+    use crate::mutation::ReportedTest;
+
+    #[test]
+    fn a_digest_names_the_killer_or_the_first_tests_that_were_survived() {
+        let test = |at| ReportedTest { key: SuiteKey::new("p", "r").test(format!("t{at}")), file: None };
+        let verdict =
+            |fate, killed_by| Verdict { covered_by: (1..8).collect(), killed_by, ..Verdict::of(fate, "why") };
+        let verdicts = [verdict(Fate::Killed, Some(6)), verdict(Fate::Survived, None)];
+        let mutants = verdicts.map(|verdict| (Mutant::default(), verdict)).into();
+        let file = MutatedFile { mutants, ..MutatedFile::default() };
+        let report = MutationReport { tests: (0..8).map(test).collect(), ..MutationReport::default() };
+        let digests = report.digest(&file).mutants;
+        assert!(digests.iter().all(|digest| digest.reason == "why"));
+        let shown: Vec<_> = digests.iter().map(|digest| (digest.reached, digest.tests.join(" "))).collect();
+        assert_eq!(shown, [(7, "t6".into()), (7, "t1 t2 t3 t4 t5".into())]);
     }
 }

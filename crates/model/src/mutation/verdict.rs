@@ -102,16 +102,7 @@ impl Score {
 
     /// The mutation score. There is none where no mutant was judged.
     pub fn percent(self) -> Option<f64> {
-        self.against(self.undetected())
-    }
-
-    /// The score of the code that tests reach.
-    pub fn covered_percent(self) -> Option<f64> {
-        self.against(self.of(Fate::Survived))
-    }
-
-    fn against(self, missed: u64) -> Option<f64> {
-        let judged = self.detected() + missed;
+        let judged = self.detected() + self.undetected();
         (judged > 0).then(|| 100.0 * self.detected() as f64 / judged as f64)
     }
 }
@@ -132,7 +123,7 @@ mod tests {
     fn only_judged_mutants_count() {
         let score: Score = Fate::ALL.into_iter().chain([Fate::Killed]).collect();
         assert_eq!((score.total(), score.detected(), score.undetected()), (9, 3, 2));
-        assert_eq!((score.percent(), score.covered_percent()), (Some(60.0), Some(75.0)));
+        assert_eq!(score.percent(), Some(60.0));
         assert_eq!(Score::from_iter([Fate::Ignored]).percent(), None);
     }
 
