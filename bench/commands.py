@@ -127,7 +127,12 @@ def main(bench: Bench) -> None:
         with tempfile.TemporaryDirectory() as folder:
             generate(Path(folder), SIZES[size])
             for title, line in lines():
-                command = ["sh", "-c", line.replace("muster", '"$0"'), str(bench.muster)]
+                command = [
+                    "sh",
+                    "-c",
+                    "exec >/dev/null; " + line.replace("muster", '"$0"'),
+                    str(bench.muster),
+                ]
                 timing = measure(Side(line, command, exit_codes=(0, 1)), Path(folder))
                 table.setdefault(title, []).append(timing)
     del table[""]

@@ -50,7 +50,10 @@ fn read(root: &Utf8Path, folder: &Folder) -> (Vec<String>, Vec<Folder>) {
     let dir = root.join(&folder.path);
     let entries = std::fs::read_dir(&dir).into_iter().flatten().flatten();
     let entries: Vec<_> = entries
-        .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?.is_dir())))
+        .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?)))
+        // Whoever opened a named pipe would wait for ever.
+        .filter(|(_, kind)| kind.is_file() || kind.is_dir() || kind.is_symlink())
+        .map(|(name, kind)| (name, kind.is_dir()))
         .collect();
     let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
     let (mut files, mut folders) = (Vec::new(), Vec::new());
@@ -96,6 +99,7 @@ mod tests {
             std::fs::create_dir_all(root.path().join(path).parent().unwrap()).unwrap();
             std::fs::write(root.path().join(path), text).unwrap();
         }
+        std::os::unix::net::UnixListener::bind(root.path().join("a/socket")).unwrap();
         let mut found = files(root.path().try_into().unwrap());
         found.sort();
         assert_eq!(found.split_off(4).len(), 100);

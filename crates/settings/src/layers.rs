@@ -30,7 +30,7 @@ pub struct Settings {
 impl Settings {
     /// Reads the workspace's config, if it has one. `command_line` holds keys of `[test]`.
     pub fn load(root: &Utf8Path, snippets: &[String], command_line: Table) -> Result<Self, Refusal> {
-        match std::fs::read_to_string(root.join(FILE)) {
+        match crate::config_text(&root.join(FILE)) {
             Err(error) if error.kind() != ErrorKind::NotFound => {
                 Err(Refusal::usage(format!("{FILE}:1: {error}")))
             }

@@ -11,6 +11,11 @@ pub const FILE: &str = "muster.toml";
 /// The tables of a snippet that merge over top-level ones; its other keys merge over `[test]`.
 pub(crate) const SNIPPET_SECTIONS: [&str; 4] = ["cluster", "scripts", "mutate", "runners"];
 
+/// The text of a file of settings, muster's own or another tool's.
+pub fn config_text(path: &camino::Utf8Path) -> std::io::Result<String> {
+    muster_files::read_text(path, 4)
+}
+
 pub(crate) fn read(text: &str) -> Result<Table, Refusal> {
     check(text).and_then(|()| text.parse()).map_err(|error| {
         located(FILE, text, error.span().map_or(0, |span| span.start), &suggest(error.message()))
@@ -83,6 +88,7 @@ mod tests {
         assert!(
             complaint("[test]\ntest-timeout = 'soon'").starts_with("muster.toml:2: `soon` is not a duration")
         );
+        assert_eq!(complaint("[test]\njobs = 4097"), "muster.toml:2: there can be 4096 workers at most");
         assert!(complaint("[[overrides]]\n\nfilter = '('").starts_with("muster.toml:3: "));
         assert!(complaint("[test]\nserial = ['a', '[']").starts_with("muster.toml:2: "));
         assert!(complaint("[test]\r\n\r\njobs = ").starts_with("muster.toml:3: "));

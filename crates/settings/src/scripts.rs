@@ -126,7 +126,7 @@ impl ScriptSettings {
     /// The variables of the `env-file`, if one is set.
     pub fn read_env_file(&self, root: &Utf8Path) -> Result<BTreeMap<String, String>, Refusal> {
         let Some(file) = &self.env_file else { return Ok(BTreeMap::new()) };
-        let text = std::fs::read_to_string(root.join(file))
+        let text = crate::config_text(&root.join(file))
             .map_err(|error| Refusal::usage(format!("{file}:1: cannot read the `env-file`: {error}")))?;
         // The line itself is not quoted, since it may hold a secret.
         variables(&text).map_err(|(line, problem)| Refusal::usage(format!("{file}:{line}: {problem}")))
@@ -137,7 +137,7 @@ impl ScriptSettings {
 fn variables(text: &str) -> Result<BTreeMap<String, String>, (usize, &'static str)> {
     let mut variables = BTreeMap::new();
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let mut lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+    let mut lines = (1..).zip(text.lines());
     while let Some((number, line)) = lines.next() {
         let line = line.trim_start();
         if line.is_empty() || line.starts_with('#') {
@@ -196,7 +196,8 @@ mod tests {
 
     #[test]
     fn an_env_file_is_read_as_people_write_it() {
-        let text = "\u{feff}# note\r\n\r\nexport A = 1 # one\r\nB='x # \\n'\r\nC=\"two\r\nlines\\n\" # c\r\nD=a#b=é\rE=";
+        let text =
+            "# note\r\n\r\nexport A = 1 # one\r\nB='x # \\n'\r\nC=\"two\r\nlines\\n\" # c\r\nD=a#b=é\rE=";
         let expected = [("A", "1"), ("B", "x # \\n"), ("C", "two\nlines\n"), ("D", "a#b=é"), ("E", "")];
         assert_eq!(variables(text), Ok(expected.map(|(name, value)| (name.into(), value.into())).into()));
     }

@@ -7,6 +7,15 @@ use regex::Regex;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
+pub const MOST_JOBS: u32 = 4096;
+
+fn jobs<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<u32>, D::Error> {
+    match u32::deserialize(value)? {
+        jobs @ ..=MOST_JOBS => Ok(Some(jobs)),
+        _ => Err(serde::de::Error::custom(format!("there can be {MOST_JOBS} workers at most"))),
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct TestSettings {
@@ -29,6 +38,7 @@ pub struct TestSettings {
     pub profiles: Vec<String>,
 
     /// Zero means one worker per core.
+    #[serde(deserialize_with = "jobs")]
     pub jobs: Option<u32>,
     pub serial: Globs,
     pub isolated: bool,

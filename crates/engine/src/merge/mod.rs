@@ -33,9 +33,9 @@ pub fn merge(files: &[Utf8PathBuf]) -> Result<Merged, Refusal> {
 }
 
 fn read<T: DeserializeOwned>(file: &Utf8Path) -> Result<Shard<'_, T>, Refusal> {
-    let text = std::fs::read_to_string(file)
-        .map_err(|error| Refusal::usage(format!("cannot read {file}: {error}")))?;
-    let document = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+    let text =
+        muster_files::read_text(file, 1024).map_err(|error| Refusal::usage(format!("{file}:1: {error}")))?;
+    let document = serde_json::from_str(&text).map_err(|error| {
         let advice = "give the JSON of `muster run`, or that of `muster mutate`, for each shard";
         Refusal::usage(format!("{file}:{}: {error}; {advice}", error.line()))
     })?;

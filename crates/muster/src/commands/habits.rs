@@ -155,12 +155,12 @@ fn prefix_pattern(prefix: &str) -> String {
 /// One regex for all those of a file, which has one a line, and comments after `#`. An empty file matches
 /// nothing.
 fn patterns(file: &Utf8PathBuf) -> Result<String> {
-    let text = std::fs::read_to_string(file).map_err(|error| Refusal::usage(format!("{file}:1: {error}")))?;
-    let text = text.trim_start_matches('\u{feff}');
+    let text =
+        muster_settings::config_text(file).map_err(|error| Refusal::usage(format!("{file}:1: {error}")))?;
     let (mut offset, mut all) = (0, r"[^\s\S]".to_owned());
     for line in text.split_inclusive('\n') {
         let pattern = line.split('#').next().unwrap_or_default().trim();
-        Regex::new(pattern).map_err(|error| located(file.as_str(), text, offset, &error.to_string()))?;
+        Regex::new(pattern).map_err(|error| located(file.as_str(), &text, offset, &error.to_string()))?;
         all.extend((!pattern.is_empty()).then(|| format!("|(?:{pattern})")));
         offset += line.len();
     }

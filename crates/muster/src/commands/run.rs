@@ -31,7 +31,7 @@ pub struct Run {
 pub struct Options {
     /// How many workers; 1 keeps the framework's own order [default: one per core]
     #[arg(short, long, alias = "concurrency", value_name = "N", num_args = 0..=1, default_missing_value = "0")]
-    #[arg(value_parser = clap::value_parser!(u32).range(..=4096))]
+    #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(muster_settings::MOST_JOBS)))]
     pub jobs: Option<u32>,
     /// slowest-first, failing-first, spread, alphabetical, shuffle[:SEED], …
     #[arg(long, value_parser = checked::<TestOrder>)]

@@ -123,10 +123,9 @@ impl Selection {
     pub fn choice_without_changes(&self) -> Result<Choice> {
         let (words, filters) = self.words()?;
         let read = |file: &Utf8PathBuf| {
-            let text = std::fs::read_to_string(file)
+            let text = muster_files::read_text(file, 256)
                 .map_err(|error| Refusal::usage(format!("{file}:1: {error}")))?;
-            let lines =
-                text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty());
+            let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
             anyhow::Ok(lines.map(str::to_owned).collect())
         };
         Ok(Choice {

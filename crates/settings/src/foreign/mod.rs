@@ -36,7 +36,7 @@ impl Foreign {
         for (file, dialect, path) in PLACES {
             // Other tools share the files that do not begin with a dot or name their tool.
             let is_shared = path.contains(&"stestr");
-            let text = match std::fs::read_to_string(root.join(file)) {
+            let text = match crate::config_text(&root.join(file)) {
                 Ok(text) if !is_shared || has_header(&text, path) => text,
                 Err(error) if !is_shared && error.kind() != ErrorKind::NotFound => {
                     return Err(Refusal::usage(format!("{file}:1: {error}")));
@@ -49,7 +49,7 @@ impl Foreign {
     }
 
     fn parse(file: &'static str, dialect: Dialect, path: &[&str], text: &str) -> Result<Self, Refusal> {
-        let source = Source::read(file, dialect, path, text.trim_start_matches('\u{feff}'))?;
+        let source = Source::read(file, dialect, path, &text)?;
         let translation = translate::document(&source)?;
         let default_profile = source.keys.get("default_profile").map(|value| value.text.clone());
         Ok(Self { file, translation, default_profile })
@@ -71,7 +71,7 @@ pub fn group_key<'a>(pattern: &regex::Regex, id: &'a str) -> Option<&'a str> {
 
 fn has_header(text: &str, path: &[&str]) -> bool {
     let header = format!("[{}]", path.join("."));
-    text.trim_start_matches('\u{feff}').lines().any(|line| line.trim_start().starts_with(&header))
+    text.lines().any(|line| line.trim_start().starts_with(&header))
 }
 
 #[cfg(test)]

@@ -46,10 +46,8 @@ impl StrykerConfig {
         let mut paths = FILES.iter().map(|name| Utf8Path::new(folder).join(name));
         let Some(path) = paths.find(|path| root.join(path).is_file()) else { return Ok(None) };
         let refuse = |line: usize, cause: String| Refusal::usage(format!("{path}:{line}: {cause}"));
-        let text = std::fs::read_to_string(root.join(&path)).map_err(|error| refuse(1, error.to_string()))?;
-        serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map(Some)
-            .map_err(|error| refuse(error.line(), error.to_string()))
+        let text = crate::config_text(&root.join(&path)).map_err(|error| refuse(1, error.to_string()))?;
+        serde_json::from_str(&text).map(Some).map_err(|error| refuse(error.line(), error.to_string()))
     }
 
     /// Fills in what muster's own settings leave open.
