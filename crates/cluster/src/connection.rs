@@ -1,14 +1,18 @@
-//! The channel to a cluster, and how a call on it is repeated.
+//! The channel to a cluster, and the first contact.
 
-use anyhow::{Result, anyhow};
+use crate::patience::{OUTAGE, explain, is_passing, show};
+use anyhow::Result;
 use bazel_remote_apis::build::bazel::remote::execution::v2::capabilities_client::CapabilitiesClient;
-use bazel_remote_apis::build::bazel::remote::execution::v2::{GetCapabilitiesRequest, digest_function};
+use bazel_remote_apis::build::bazel::remote::execution::v2::{
+    GetCapabilitiesRequest, RequestMetadata, ServerCapabilities, ToolDetails, digest_function,
+};
 use camino::Utf8PathBuf;
-use muster_model::{Refusal, duration};
+use muster_model::Refusal;
+use prost::Message;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
-use std::time::{Duration, Instant};
-use tonic::metadata::{Ascii, MetadataValue};
+use std::time::Duration;
+use tonic::metadata::{Ascii, Binary, MetadataValue};
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity, Uri};
@@ -17,9 +21,9 @@ use tonic::{Code, Request, Status};
 /// How long the first contact may take.
 const FIRST_CONTACT: Duration = Duration::from_secs(15);
 
-/// How long a cluster may be out of reach in the middle of a job.
-const OUTAGE: Duration = Duration::from_secs(20);
-const RETRY_PAUSE: Duration = Duration::from_millis(250);
+/// The API's major version, and the header in which a client names itself.
+const API: i32 = 2;
+const METADATA: &str = "build.bazel.remote.execution.v2.requestmetadata-bin";
 
 /// gRPC stops at 4 MiB a message, and each blob in a batch has its overhead.
 const LARGEST_BATCH: i64 = 3 << 20;
@@ -47,52 +51,124 @@ pub struct Tls {
     pub key: Option<Utf8PathBuf>,
 }
 
+/// What goes with every call.
 #[derive(Clone)]
-pub struct Bearer(Option<MetadataValue<Ascii>>);
+pub struct Headers {
+    token: Option<MetadataValue<Ascii>>,
+    /// Servers group a job's actions by it, and share their workers fairly among jobs.
+    metadata: MetadataValue<Binary>,
+}
 
-impl Interceptor for Bearer {
+impl Headers {
+    fn new(options: &Options) -> Result<Self, Refusal> {
+        let token = options.token.as_ref().map(|token| format!("Bearer {token}").parse());
+        let mut token: Option<MetadataValue<Ascii>> =
+            token.transpose().map_err(|_| Refusal::usage("the cluster's token holds a control character"))?;
+        token.iter_mut().for_each(|token| token.set_sensitive(true));
+        let tool = ToolDetails { tool_name: "muster".into(), tool_version: env!("CARGO_PKG_VERSION").into() };
+        let metadata =
+            RequestMetadata { tool_details: Some(tool), tool_invocation_id: uuid(), ..Default::default() };
+        Ok(Self { token, metadata: MetadataValue::from_bytes(&metadata.encode_to_vec()) })
+    }
+}
+
+impl Interceptor for Headers {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
-        if let Some(token) = &self.0 {
+        if let Some(token) = &self.token {
             request.metadata_mut().insert("authorization", token.clone());
         }
+        request.metadata_mut().insert_bin(METADATA, self.metadata.clone());
         Ok(request)
     }
 }
 
 #[derive(Clone)]
 pub struct Connection {
-    pub service: InterceptedService<Channel, Bearer>,
+    pub service: InterceptedService<Channel, Headers>,
+    /// For waiting on actions. A server limits the calls on one connection, and these must hold up no upload.
+    pub waiting: InterceptedService<Channel, Headers>,
     pub instance: String,
     pub largest_batch: i64,
+    pub largest_blob: Option<i64>,
 }
 
 impl Connection {
     pub async fn open(options: &Options) -> Result<Self, Refusal> {
         let unable =
-            |why: String| Refusal::unable(format!("cannot use the cluster at {}: {why}", options.address));
-        let token = options.token.as_ref().map(|token| format!("Bearer {}", token.trim()).parse());
-        let mut token: Option<MetadataValue<Ascii>> =
-            token.transpose().map_err(|_| Refusal::usage("the cluster's token holds a control character"))?;
-        token.iter_mut().for_each(|token| token.set_sensitive(true));
-        let service = InterceptedService::new(endpoint(options)?.connect_lazy(), Bearer(token));
+            |why: String| options.refusal(&format!("cannot use the cluster at {}: {why}", options.address));
+        let (endpoint, headers) = (endpoint(options)?, Headers::new(options)?);
+        let [service, waiting] =
+            [(); 2].map(|()| InterceptedService::new(endpoint.connect_lazy(), headers.clone()));
 
         let mut client = CapabilitiesClient::new(service.clone());
         let asked =
             client.get_capabilities(GetCapabilitiesRequest { instance_name: options.instance.clone() });
         let answer = tokio::time::timeout(FIRST_CONTACT, asked).await;
         let answer = answer.map_err(|_| unable(format!("no answer within {}", show(FIRST_CONTACT))))?;
-        let abilities = answer.map_err(|status| unable(explain(&status)))?.into_inner();
+        let abilities =
+            answer.map_err(|status| unable(explain(&status) + options.hint(&status)))?.into_inner();
+        if let Some(why) = unfit(&abilities) {
+            return Err(unable(why.into()));
+        }
         let storage = abilities.cache_capabilities.unwrap_or_default();
-        if !abilities.execution_capabilities.is_some_and(|execution| execution.exec_enabled) {
-            return Err(unable("it is only a cache, and runs nothing".into()));
-        }
-        if !storage.digest_functions.contains(&digest_function::Value::Sha256.into()) {
-            return Err(unable("it does not take SHA-256 digests".into()));
-        }
         let offered = Some(storage.max_batch_total_size_bytes * 3 / 4).filter(|&size| size > 0);
         let largest_batch = offered.unwrap_or(LARGEST_BATCH).min(LARGEST_BATCH);
-        Ok(Self { service, instance: options.instance.clone(), largest_batch })
+        let largest_blob = Some(storage.max_cas_blob_size_bytes).filter(|&size| size > 0);
+        Ok(Self { service, waiting, instance: options.instance.clone(), largest_batch, largest_blob })
     }
+}
+
+impl Options {
+    /// A server may quote the token that it refuses.
+    pub(crate) fn refusal(&self, message: &str) -> Refusal {
+        Refusal::unable(
+            self.token.as_ref().map_or_else(|| message.into(), |token| message.replace(token, "***")),
+        )
+    }
+
+    /// The setting that may lie behind a failed first contact. A server that wants a client certificate only
+    /// hangs up, once the handshake seems done.
+    fn hint(&self, status: &Status) -> &'static str {
+        let is_tls = self.address.starts_with("grpcs") || self.address.starts_with("https");
+        let said = explain(status);
+        match status.code() {
+            Code::Unauthenticated if self.token.is_none() => {
+                ". No token was sent; see `token-env` under [cluster]"
+            }
+            Code::InvalidArgument | Code::NotFound => ". See `instance` under [cluster]",
+            _ if !is_passing(status) || said.contains("refused") || said.contains("lookup") => "",
+            _ if !is_tls => ". If it uses TLS, write grpcs://",
+            _ if said.contains("invalid peer certificate") => ". See `ca` under [cluster]",
+            _ => ". It may want a client certificate, or another one; see `cert` and `key` under [cluster]",
+        }
+    }
+}
+
+/// Why muster cannot work with a server that has these capabilities.
+fn unfit(abilities: &ServerCapabilities) -> Option<&'static str> {
+    let Some(execution) = abilities.execution_capabilities.as_ref().filter(|it| it.exec_enabled) else {
+        return Some("it is only a cache, and runs nothing");
+    };
+    // The single field counts only where the list is empty.
+    let executes = match &execution.digest_functions[..] {
+        [] => std::slice::from_ref(&execution.digest_function),
+        listed => listed,
+    };
+    let stores = abilities.cache_capabilities.as_ref().map_or(executes, |cache| &cache.digest_functions);
+    let oldest =
+        abilities.deprecated_api_version.iter().chain(&abilities.low_api_version).filter(|it| it.major > 0);
+    if oldest.map(|version| version.major).min().is_some_and(|major| major > API) {
+        return Some("it no longer speaks version 2 of the Remote Execution API");
+    }
+    let takes = |functions: &[i32]| functions.contains(&digest_function::Value::Sha256.into());
+    (!takes(executes) || !takes(stores)).then_some("it does not take SHA-256 digests")
+}
+
+/// A random one, of version 4.
+pub fn uuid() -> String {
+    let bits = fastrand::u128(..) & !(0xf << 76 | 0x3 << 62) | 0x4 << 76 | 0x2 << 62;
+    let digits = format!("{bits:032x}");
+    [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]).join("-")
 }
 
 fn endpoint(options: &Options) -> Result<Endpoint, Refusal> {
@@ -135,61 +211,33 @@ fn endpoint(options: &Options) -> Result<Endpoint, Refusal> {
     endpoint.tls_config(tls.domain_name(host)).map_err(complaint)
 }
 
-pub fn show(span: Duration) -> String {
-    duration::show(span.as_secs_f64())
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use bazel_remote_apis::build::bazel::remote::execution::v2::ExecutionCapabilities;
+    use bazel_remote_apis::build::bazel::semver::SemVer;
 
-/// A status in words, with its deepest cause.
-pub fn explain(status: &Status) -> String {
-    let cause = std::iter::successors(std::error::Error::source(status), |error| error.source()).last();
-    let message = cause.map_or_else(|| status.message().to_owned(), ToString::to_string);
-    match status.code() {
-        Code::Unauthenticated | Code::PermissionDenied => {
-            format!("it refuses the token or certificate: {message}")
-        }
-        _ if cause.is_some() => message,
-        code => format!("{message} ({code:?})"),
-    }
-}
-
-/// Whether a status speaks of the way to the server or of its load, rather than of the request.
-pub fn is_passing(status: &Status) -> bool {
-    use Code::{Aborted, Cancelled, DeadlineExceeded, Internal, ResourceExhausted, Unavailable, Unknown};
-    matches!(
-        status.code(),
-        Unavailable | Unknown | Cancelled | Aborted | Internal | ResourceExhausted | DeadlineExceeded
-    )
-}
-
-/// Tells a short outage from a lasting one.
-#[derive(Default)]
-pub struct Patience(Option<Instant>);
-
-impl Patience {
-    /// Pauses before another try, or gives up.
-    pub async fn endure(&mut self, status: &Status) -> Result<()> {
-        if !is_passing(status) {
-            return Err(anyhow!(explain(status)));
-        }
-        if self.0.get_or_insert_with(Instant::now).elapsed() >= OUTAGE {
-            return Err(anyhow!("it has been failing for {}: {}", show(OUTAGE), explain(status)));
-        }
-        tokio::time::sleep(RETRY_PAUSE).await;
-        Ok(())
-    }
-}
-
-/// Makes a call that does no harm when repeated, and that takes at most `limit`, until it is answered.
-pub async fn persist<T, F: Future<Output = Result<T, Status>>>(
-    limit: Duration,
-    call: impl Fn() -> F,
-) -> Result<T> {
-    let mut patience = Patience::default();
-    loop {
-        match tokio::time::timeout(limit, call()).await {
-            Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(status)) => patience.endure(&status).await?,
-            Err(_) => return Err(anyhow!("a request got no answer within {}", show(limit))),
-        }
+    #[test]
+    fn capabilities_are_read_as_the_api_says() {
+        let [sha256, md5] = [digest_function::Value::Sha256, digest_function::Value::Md5].map(i32::from);
+        let server = |exec_enabled, digest_function, digest_functions: &[i32], major| {
+            let digest_functions = digest_functions.to_vec();
+            let execution = ExecutionCapabilities {
+                exec_enabled,
+                digest_function,
+                digest_functions,
+                ..Default::default()
+            };
+            unfit(&ServerCapabilities {
+                execution_capabilities: Some(execution),
+                low_api_version: Some(SemVer { major, ..Default::default() }),
+                ..Default::default()
+            })
+        };
+        assert_eq!(server(true, sha256, &[], 2), None);
+        assert_eq!(server(true, md5, &[md5, sha256], 2), None);
+        assert!(server(true, md5, &[], 2).unwrap().contains("SHA-256"));
+        assert!(server(false, sha256, &[], 2).unwrap().contains("only a cache"));
+        assert!(server(true, sha256, &[], 3).unwrap().contains("version 2"));
     }
 }

@@ -1,6 +1,6 @@
 //! One action, from its upload to its reply, through lost workers and dropped connections.
 
-use crate::connection::{Patience, show};
+use crate::patience::{Patience, show};
 use crate::tree::{Blobs, Tree};
 use crate::{Client, Options, storage, unless_stopped};
 use anyhow::{Result, anyhow, bail};
@@ -40,6 +40,10 @@ impl Activity {
         *last = running.then(Instant::now).or(*last);
         *last
     }
+
+    fn is_recent(&self) -> bool {
+        self.beat(false).is_some_and(|last| last.elapsed() < 10 * HEARTBEAT)
+    }
 }
 
 pub async fn act(
@@ -52,8 +56,14 @@ pub async fn act(
     for attempt in 0..TRIES {
         let cached = client.options.cache && attempt == 0;
         let (blobs, action) = describe(&client.options, tree, order.clone(), cached);
-        let execution =
-            Execution { client, action, cached, name: RefCell::default(), running: Cell::default() };
+        let execution = Execution {
+            client,
+            action,
+            cached,
+            name: RefCell::default(),
+            asked: Cell::default(),
+            running: Cell::default(),
+        };
         let work = async {
             if attempt > 0 {
                 // The store may have dropped some of the inputs.
@@ -64,7 +74,9 @@ pub async fn act(
             execution.name.take();
             execution.reply(response).await
         };
-        let outcome = unless_stopped(stopped, work).await;
+        // An operation can be cancelled only by its name, so one that has been asked for gets time to give it.
+        let is_nameless = || execution.asked.get().is_some_and(|asked| asked.elapsed() < CANCELLING);
+        let outcome = unless_stopped(|| stopped() && !is_nameless(), work).await;
         execution.cancel().await;
         match outcome.transpose()? {
             None => return Ok(None),
@@ -121,6 +133,8 @@ struct Execution<'a> {
     cached: bool,
     /// The operation's name, from when the server gives it until the operation has ended.
     name: RefCell<Option<String>>,
+    /// When the action was asked for, until the server has answered.
+    asked: Cell<Option<Instant>>,
     running: Cell<bool>,
 }
 
@@ -133,9 +147,21 @@ impl Execution<'_> {
                 Ok(response) => return Ok(response),
                 Err(status) => status,
             };
+            self.asked.set(None);
             match status.code() {
                 Code::NotFound | Code::Unimplemented if self.name.take().is_some() => {}
                 Code::FailedPrecondition => return Ok(failed(status.code() as i32, status.message())),
+                Code::InvalidArgument => bail!(
+                    "it rejects the action: {}. See `platform` and `timeout` under [cluster]",
+                    status.message()
+                ),
+                // A server without a queue says so while its workers are busy, and they may be with ours.
+                Code::Unavailable | Code::ResourceExhausted
+                    if self.name.borrow().is_none() && self.client.activity.is_recent() =>
+                {
+                    patience = Patience::default();
+                    patience.endure(&status).await?;
+                }
                 _ => patience.endure(&status).await?,
             }
         }
@@ -143,7 +169,7 @@ impl Execution<'_> {
 
     async fn listen(&self, patience: &mut Patience) -> Result<ExecuteResponse, Status> {
         let connection = &self.client.connection;
-        let mut service = ExecutionClient::new(connection.service.clone());
+        let mut service = ExecutionClient::new(connection.waiting.clone());
         let known = self.name.borrow().clone();
         let stream = match known {
             Some(name) => service.wait_execution(WaitExecutionRequest { name }).await?,
@@ -154,6 +180,8 @@ impl Execution<'_> {
                     action_digest: Some(self.action.clone()),
                     ..Default::default()
                 };
+                self.running.set(false);
+                self.asked.set(Some(Instant::now()));
                 service.execute(request).await?
             }
         };
@@ -161,6 +189,7 @@ impl Execution<'_> {
         while let Some(Operation { name, metadata, result, .. }) = stream.message().await? {
             *patience = Patience::default();
             self.name.replace(Some(name));
+            self.asked.set(None);
             self.running.set(!metadata.is_some_and(|metadata| is_queued(&metadata)));
             match result {
                 Some(operation::Result::Error(status)) => return Ok(failed(status.code, &status.message)),
@@ -213,9 +242,24 @@ impl Execution<'_> {
                 return Ok(Err("its cache holds a failure".into()));
             }
             (Code::Ok, Some(result)) => result,
+            // Some servers count a program that cannot be started as their own error.
+            (_, _)
+                if status.message.contains("xec format")
+                    || status.message.contains(&format!("./{BINARY}")) =>
+            {
+                return Ok(Err(format!("{}. {}", status.message, other_binary())));
+            }
             (code, _) => return Ok(Err(format!("{} {} ({code:?})", status.message, response.message))),
         };
-        let ActionResult { output_files, exit_code, stderr_raw, stderr_digest, .. } = result;
+        let ActionResult {
+            output_files,
+            exit_code,
+            stdout_raw,
+            stdout_digest,
+            stderr_raw,
+            stderr_digest,
+            ..
+        } = result;
         let fetch = |digest| async move { storage::download(&self.client.connection, &digest).await };
         if let Some(digest) =
             output_files.into_iter().find(|file| file.path == REPLY).and_then(|file| file.digest)
@@ -227,7 +271,13 @@ impl Execution<'_> {
             None => stderr_raw,
         };
         let said = muster_model::cap(String::from_utf8_lossy(&stderr).into_owned());
-        Ok(Err(format!("muster exited with {exit_code} on the worker\n{said}").trim_end().into()))
+        let has_started = !stdout_raw.is_empty() || stdout_digest.is_some_and(|digest| digest.size_bytes > 0);
+        let why = if has_started {
+            format!("muster exited with {exit_code} on the worker")
+        } else {
+            format!("the muster binary does not start on the worker (exit {exit_code}). {}", other_binary())
+        };
+        Ok(Err(format!("{why}\n{said}").trim_end().into()))
     }
 
     /// Actions go on after their client has gone, unless they are cancelled.
@@ -245,6 +295,13 @@ fn is_queued(metadata: &protobuf::Any) -> bool {
     metadata.type_url.ends_with(".ExecuteOperationMetadata")
         && ExecuteOperationMetadata::decode(&*metadata.value)
             .is_ok_and(|metadata| matches!(metadata.stage(), Stage::CacheCheck | Stage::Queued))
+}
+
+fn other_binary() -> String {
+    use std::env::consts::{ARCH, OS};
+    format!(
+        "The one at home is for {OS} on {ARCH}; name a static build for the workers' system with `binary` under [cluster]"
+    )
 }
 
 fn failed(code: i32, message: &str) -> ExecuteResponse {

@@ -5,6 +5,7 @@
 
 mod connection;
 mod execution;
+mod patience;
 mod storage;
 mod tree;
 
@@ -42,12 +43,12 @@ impl Client {
     }
 
     fn refusal(&self, error: &anyhow::Error) -> Refusal {
-        Refusal::unable(format!("the cluster at {}: {error:#}", self.options.address))
+        self.options.refusal(&format!("the cluster at {}: {error:#}", self.options.address))
     }
 }
 
 /// Does `work`, unless the job is stopped first.
-async fn unless_stopped<T>(stopped: Stopped<'_>, work: impl Future<Output = T>) -> Option<T> {
+async fn unless_stopped<T>(stopped: impl Fn() -> bool, work: impl Future<Output = T>) -> Option<T> {
     let stop = async {
         while !stopped() {
             tokio::time::sleep(GLANCE).await;

@@ -1,8 +1,9 @@
 //! Blobs to and from the cluster's store.
 
-use crate::connection::{Connection, persist};
+use crate::connection::{Connection, uuid};
+use crate::patience::persist;
 use crate::tree::{Blobs, digest_of};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use bazel_remote_apis::build::bazel::remote::execution::v2::content_addressable_storage_client::ContentAddressableStorageClient as Store;
 use bazel_remote_apis::build::bazel::remote::execution::v2::{
     BatchUpdateBlobsRequest, Digest, FindMissingBlobsRequest, batch_update_blobs_request,
@@ -46,6 +47,9 @@ pub async fn upload(connection: &Connection, blobs: &Blobs) -> Result<Upload> {
 
     let mut parcels: Vec<(i64, Vec<(Digest, Input)>)> = Vec::new();
     for (digest, input) in missing.iter().filter_map(|digest| blobs.0.get_key_value(digest)) {
+        if let Some(largest) = connection.largest_blob.filter(|&largest| digest.size_bytes > largest) {
+            bail!("it takes no file of more than {largest} bytes, as {} is", name(input));
+        }
         let (size, blob) = (digest.size_bytes + OVERHEAD, (digest.clone(), input.clone()));
         match parcels.last_mut().filter(|(filled, _)| filled + size <= connection.largest_batch) {
             Some((filled, parcel)) => {
@@ -82,8 +86,11 @@ fn open(input: &Input) -> io::Result<Box<dyn Read + Send>> {
 
 /// The server checks each digest, so a file that has changed since it was hashed ends up here too.
 fn rejection(input: &Input, code: Code, why: impl std::fmt::Display) -> Status {
-    let name = if let Input::File(path) = input { path.as_str() } else { "a blob" };
-    Status::new(code, format!("cannot upload {name}: {why}"))
+    Status::new(code, format!("cannot upload {}: {why}", name(input)))
+}
+
+fn name(input: &Input) -> &str {
+    if let Input::File(path) = input { path.as_str() } else { "a blob" }
 }
 
 async fn batch(connection: &Connection, parcel: &[(Digest, Input)]) -> Result<(), Status> {
@@ -137,9 +144,7 @@ async fn on_resource<T, F: Future<Output = Result<T, Status>>>(
 }
 
 async fn stream(connection: &Connection, digest: &Digest, input: &Input) -> Result<(), Status> {
-    let digits = format!("{:032x}", fastrand::u128(..));
-    let uuid = [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]).join("-");
-    let kind = format!("uploads/{uuid}/blobs");
+    let kind = format!("uploads/{}/blobs", uuid());
     on_resource(connection, &kind, digest, |name| write(connection, name, digest.size_bytes, input)).await
 }
 

@@ -147,6 +147,11 @@ impl Session {
         self.listed.iter().position(|listed| listed.key == *key)
     }
 
+    /// The suite at a place, unless it could not be opened.
+    pub fn suite(&self, at: usize) -> Option<&dyn Suite> {
+        self.suites[at].as_deref()
+    }
+
     /// An executor for these suites' batches. Of `seat`, the run and the number of slots count.
     pub fn executor(&self, supervisor: &Supervisor, seat: Seat) -> LocalExecutor<'_> {
         LocalExecutor::new(supervisor.clone(), seat, |key, seat| {
@@ -161,18 +166,21 @@ impl Session {
     pub fn close(&mut self, ran: impl Fn(usize) -> bool) -> Vec<Event> {
         let suites = self.suites.iter_mut().enumerate().filter_map(|(at, suite)| Some((at, suite.take()?)));
         let mut events: Vec<_> = suites.flat_map(|(at, mut suite)| suite.finish(ran(at))).collect();
-        for (context, prepared) in self.projects.iter_mut().rev() {
-            let failure = prepared.tear_down(context);
-            events.extend(failure.map(|failure| {
-                Event::TestEnd(TestResult::new(context.key.test(context.key.label()), failure))
-            }));
-        }
+        events.extend(self.tear_down());
         for event in &mut events {
             if let Event::TestEnd(result) = event {
                 result.started = clock::now().as_secs_f64();
             }
         }
         events
+    }
+
+    /// Runs the teardowns that are still owed, and gives their failures.
+    pub fn tear_down(&mut self) -> Vec<Event> {
+        let failures = self.projects.iter_mut().rev().filter_map(|(context, prepared)| {
+            Some(TestResult::new(context.key.test(context.key.label()), prepared.tear_down(context)?))
+        });
+        failures.map(Event::TestEnd).collect()
     }
 }
 

@@ -12,6 +12,9 @@ pub const BINARY: &str = "muster";
 pub const ORDER: &str = "order.json";
 pub const REPLY: &str = "reply.json";
 
+/// What the binary prints first. An action with an empty stdout never got as far as muster.
+pub const STARTED: &str = "muster has started";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
     File(Utf8PathBuf),

@@ -10,7 +10,6 @@ use muster_settings::Parsed;
 use std::sync::Arc;
 use std::time::Duration;
 
-const TOKEN_VARIABLE: &str = "MUSTER_CLUSTER_TOKEN";
 const QUEUE_TIME: Duration = Duration::from_secs(25);
 const ACTION_TIME: Duration = Duration::from_secs(3600);
 
@@ -24,8 +23,9 @@ pub fn connect(address: Option<&str>, workspace: &Workspace) -> Result<Option<Ar
         )
         .into());
     }
-    let name = settings.token_env.as_deref().unwrap_or(TOKEN_VARIABLE);
-    let token = std::env::var(name).ok().filter(|token| !token.is_empty());
+    let name = settings.token_variable();
+    let token =
+        std::env::var(name).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
     if token.is_none() && settings.token_env.is_some() {
         return Err(workspace
             .settings

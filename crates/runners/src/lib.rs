@@ -6,6 +6,7 @@
 pub mod mutation;
 pub mod plugin;
 pub mod portable;
+pub mod prebuilt;
 pub mod script;
 
 mod cargo;
@@ -30,6 +31,6 @@ pub use context::Context;
 pub use polylith::Polylith;
 pub use python::Relocation;
 pub use registry::{STAGERS, find};
-pub use runner::{Found, Listing, Query, Runner, Suite};
+pub use runner::{Found, Listing, Query, Runner, Spread, Suite};
 pub use spares::Spares;
 pub use workspace::{Project, Workspace};

@@ -3,6 +3,7 @@
 use crate::{Context, Suite, Workspace, find};
 use anyhow::{Context as _, Result, bail};
 use muster_model::mutation::{Mutant, SourceFile};
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -62,7 +63,7 @@ pub enum Unswitched {
 }
 
 /// What tests have in common when they run, by which one can lean on another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sharing {
     pub scope: Scope,
     /// Batches follow one another in one process, so a mutant could leave damage behind.
@@ -70,7 +71,7 @@ pub struct Sharing {
 }
 
 /// Which tests of a batch that records see the state that earlier ones left, such as a filled cache.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scope {
     /// None: each has a process of its own.
     Test,

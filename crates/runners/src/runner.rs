@@ -1,6 +1,7 @@
 //! What each runner provides.
 
 use crate::Context;
+use crate::prebuilt::{Adopt, Programs};
 use anyhow::Result;
 use muster_files::Tree;
 use muster_model::{Event, Outcome, Seat, SuiteKey, Test, TestResult, Traits};
@@ -47,6 +48,11 @@ pub trait Runner: Sync {
         None
     }
 
+    /// How it runs the [`Suite::programs`] of another machine, if its tests are compiled.
+    fn adopter(&self) -> Option<Adopt> {
+        None
+    }
+
     /// Cheap: the work begins in [`Suite::list`].
     fn open(&self, context: Context) -> Result<Box<dyn Suite>>;
 }
@@ -80,11 +86,32 @@ pub trait Suite: Send + Sync {
 
     fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>>;
 
+    /// How its tests may be shared out among machines. It is asked after the listing.
+    fn spread(&self) -> Spread {
+        Spread::Units
+    }
+
+    /// What the listing built, for another machine to run. `wanted` says whether any test at or below an
+    /// id will run there.
+    fn programs(&self, _wanted: &dyn Fn(&str) -> bool) -> Result<Option<Programs>> {
+        Ok(None)
+    }
+
     /// Called once when all workers have stopped, for verdicts on the whole, such as a coverage threshold.
     /// `ran` is false when none of its tests were run.
     fn finish(&mut self, _ran: bool) -> Vec<Event> {
         Vec::new()
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spread {
+    /// As among the workers of one machine.
+    Units,
+    /// File by file, though on one machine the framework shares out its files itself.
+    Files,
+    /// Not at all: a verdict on the whole, such as a coverage threshold, must see every test.
+    Whole,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -30,4 +30,12 @@ pub struct ClusterSettings {
     pub cache: bool,
     /// A build of this version to send in place of the running one.
     pub binary: Option<String>,
+    /// Whether compiled tests are built at home. They are, unless `binary` is set.
+    pub prebuilt: Option<bool>,
+}
+
+impl ClusterSettings {
+    pub fn token_variable(&self) -> &str {
+        self.token_env.as_deref().unwrap_or("MUSTER_CLUSTER_TOKEN")
+    }
 }

@@ -30,13 +30,14 @@ pub struct Mask {
 
 impl Mask {
     /// Each name in `secrets` stands for every value that it has: in the environment, the `env-file`, an
-    /// `env` setting or `config`.
+    /// `env` setting or `config`. The cluster's token is always a secret.
     pub fn of(root: &Utf8Path, settings: &Settings) -> Self {
         let (document, scripts) = (&settings.document, &settings.document.scripts);
-        if scripts.secrets.is_empty() {
-            return Self::default();
-        }
         let mut mask = Self { root: root.to_owned(), names: scripts.secrets.clone(), ..Self::default() };
+        std::env::var(document.cluster.token_variable()).iter().for_each(|token| mask.add(token.trim()));
+        if scripts.secrets.is_empty() {
+            return mask;
+        }
         // No test gets the values of a file that cannot be read; the script runner reports that.
         mask.learn(&scripts.read_env_file(root).unwrap_or_default());
         mask.learn(&document.test.env);

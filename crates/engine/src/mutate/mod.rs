@@ -18,6 +18,8 @@ mod sitting;
 mod sources;
 mod suites;
 
+pub use abroad::Share;
+
 use crate::parallel::lock;
 use crate::remote::Remote;
 use crate::session::Setting;
@@ -33,7 +35,7 @@ use muster_settings::{Coverage, MutateSettings, Parsed, Percent, StrykerConfig};
 use muster_supervise::{Policy, Supervisor, clock, signals};
 use precedents::Precedents;
 use sitting::Sitting;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Default)]
@@ -52,8 +54,8 @@ pub struct MutateOptions {
     pub fresh: bool,
     /// The files that the caller will write, which are no input of any test.
     pub outputs: Vec<String>,
-    /// Only the mutants with these ids.
-    pub only: Option<BTreeSet<String>>,
+    /// Set where this run is a part of one on a cluster.
+    pub share: Option<Share>,
     /// Where the mutants are judged, if not here.
     pub cluster: Option<Arc<dyn Cluster>>,
 }
@@ -78,6 +80,7 @@ pub fn mutate(
     let sink = |event| lock(&observer).event(&event);
     let mut docket = Docket::new(&sink);
     sources::gather(workspace, &settings, options, &mut docket)?;
+    options.share.as_ref().map(|share| share.narrow(&docket)).transpose()?;
 
     let percent = |setting: Option<Parsed<Percent>>| setting.map(|percent| percent.0.0);
     let usual = Thresholds::default();
@@ -107,7 +110,10 @@ pub fn mutate(
         let tests = abroad::judge(Remote { cluster, supervisor: &supervisor }, setting, options, &docket)?;
         return Ok(finish(MutationReport { files: docket.into_files(), tests, ..MutationReport::default() }));
     }
-    let inputs = Inputs::survey(workspace, &options.outputs, ambient(setting, &settings, &docket)?);
+    // A share reuses no verdict, and its machine may have no toolchain to ask.
+    let ambient =
+        if options.share.is_some() { Key::default() } else { ambient(setting, &settings, &docket)? };
+    let inputs = Inputs::survey(workspace, &options.outputs, ambient);
     let precedents = Precedents::open(workspace, options.fresh, &docket)?;
     let mut whole = Key::default();
     whole.add_digest(Some(inputs.digest()));
@@ -121,7 +127,7 @@ pub fn mutate(
 
     docket.tell(MutationEvent::Planned(pending as u64));
     let mut tests = Vec::new();
-    for &stager in STAGERS {
+    for &stager in options.share.as_ref().map_or(STAGERS, |share| &share.stagers) {
         let tick = || lock(&observer).tick();
         let sitting = Sitting {
             setting,
@@ -136,7 +142,10 @@ pub fn mutate(
             held => held?,
         }
     }
-    let is_everything = options.paths.is_empty() && options.since.is_none() && options.shard.is_none();
+    let is_everything = options.paths.is_empty()
+        && options.since.is_none()
+        && options.shard.is_none()
+        && options.share.is_none();
     precedents.close(
         is_everything.then(|| docket.mutants().map(|mutant| &*mutant.id).collect::<HashSet<_>>()),
         &docket,

@@ -53,7 +53,7 @@ pub fn gather(
         found.retain(|(mutant, _)| {
             extents.iter().all(|extent| extent.holds(mutant.start, mutant.end))
                 && is_changed(mutant)
-                && options.only.as_ref().is_none_or(|ids| ids.contains(&*mutant.id))
+                && options.share.as_ref().is_none_or(|share| share.all.contains(&mutant.id))
                 // By id, so that a mutant stays on the machine that remembers its verdict.
                 && options.shard.is_none_or(|shard| Digest::of(&mutant.id).0 % u128::from(shard.count) + 1 == u128::from(shard.index))
         });

@@ -1,21 +1,25 @@
 //! What muster does on a cluster's worker: it sets the workspace up, carries out one order, and replies.
 
-use super::{LAYOUT, Layout, OUTSIDE, Order, Reply, WORKSPACE, toolchain};
-use crate::mutate::{MutateOptions, MutationObserver, mutate};
+use super::bundle::{Bundle, Reach, Staged};
+use super::unpacking::unpack;
+use super::{LAYOUT, Layout, MUTANTS, Order, Reply, bundle_file, toolchain};
+use crate::mutate::{MutateOptions, MutationObserver, Share, mutate};
+use crate::rules::Rules;
 use crate::scope::Target;
 use crate::session::{Session, Setting};
 use crate::{Invocation, Mask};
 use anyhow::{Context as _, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::write_atomically;
-use muster_model::cluster::{ORDER, REPLY};
+use muster_model::cluster::{ORDER, REPLY, STARTED};
 use muster_model::mutation::MutationEvent;
-use muster_model::{Batch, Event, Executor, Refusal, Seat, Status, SuiteKey, exit, id};
-use muster_runners::{Project, Query, Workspace, find, portable};
+use muster_model::{Batch, Event, Executor, Item, Refusal, Seat, Status, SuiteKey, exit, id};
+use muster_runners::mutation::Stager;
+use muster_runners::{Project, Query, STAGERS, Workspace, find};
 use muster_supervise::{Supervisor, clock, signals};
 use regex::Regex;
-use std::collections::{BTreeSet, HashMap};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use serde::de::DeserializeOwned;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::{env, fs};
 
@@ -32,7 +36,9 @@ pub fn main() -> Result<u8> {
             unsafe { env::set_var(name, usual) };
         }
     }
-    let reply = carry_out(&top).unwrap_or_else(|error| {
+    println!("{STARTED}");
+    let mut roots = None;
+    let reply = carry_out(&top, &mut roots).unwrap_or_else(|error| {
         let code = error.downcast_ref::<Refusal>().map_or(exit::UNABLE, |refusal| refusal.code);
         Reply { refusal: Some((code, format!("{error:#}"))), ..Reply::default() }
     });
@@ -40,65 +46,121 @@ pub fn main() -> Result<u8> {
     if let Some(signal) = signals::received() {
         return Ok(exit::signal(signal));
     }
-    write_atomically(&top.join(REPLY), &serde_json::to_vec(&reply)?)?;
+    let mut text = serde_json::to_string(&reply)?;
+    // Messages name the user's own files, as they would at home.
+    if let Some((here, home)) = roots {
+        let quoted = |path| serde_json::to_string(&path).map(|json| json[1..json.len() - 1].to_owned());
+        text = text.replace(&quoted(here)?, &quoted(home)?);
+    }
+    write_atomically(&top.join(REPLY), text.as_bytes())?;
     let is_bad = |event: &Event| matches!(event, Event::TestEnd(result) if matches!(result.status(), Status::Failed | Status::NotRun));
     Ok(if reply.refusal.is_some() || reply.events.iter().any(is_bad) { exit::FAILED } else { exit::PASSED })
 }
 
-fn carry_out(top: &Utf8Path) -> Result<Reply> {
+fn read<T: DeserializeOwned>(top: &Utf8Path, name: &str) -> Result<T> {
+    serde_json::from_slice(&fs::read(top.join(name))?).with_context(|| format!("cannot read {name}"))
+}
+
+/// Sets `roots` to the workspace's root here and at home, once there is one.
+fn carry_out(top: &Utf8Path, roots: &mut Option<(Utf8PathBuf, Utf8PathBuf)>) -> Result<Reply> {
     let began = clock::now().as_secs_f64();
-    let layout: Layout = serde_json::from_slice(&fs::read(top.join(LAYOUT))?)?;
+    let layout: Layout = read(top, LAYOUT)?;
     ensure!(
         layout.version == env!("CARGO_PKG_VERSION"),
         "the `binary` under [cluster] is not muster {}",
         layout.version
     );
-    let workspace = Arc::new(unpack(top, &layout)?);
-    let supervisor = Supervisor::new(crate::run::policy(&workspace))?;
+    let order: Order = read(top, ORDER)?;
+    let mut bundles = bundles(top, &layout, &order)?;
+    let unpacked = unpack(top, &layout, &mut bundles)?;
+    let workspace = &unpacked.workspace;
+    *roots = Some((workspace.root().to_owned(), layout.folders[0].clone()));
+    let supervisor = Supervisor::new(crate::run::policy(workspace))?;
     let Layout { runner_args, verbosity, color, toolchains, .. } = layout;
     let invocation = Invocation { runner_args, verbosity, color, ..Invocation::default() };
-    let mut setting =
-        Setting { workspace: &workspace, invocation: &invocation, supervisor: &supervisor, run: 0, slots: 1 };
-    let mut reply = Reply::default();
-    match serde_json::from_slice(&fs::read(top.join(ORDER))?)? {
-        Order::Tests { batch, run, companion, exact, asked } => {
-            setting.run = run;
+    let setting = Setting { workspace, invocation: &invocation, supervisor: &supervisor, run: 0, slots: 1 };
+    let (mut reply, mut mask) = (Reply::default(), Mask::of(workspace.root(), &workspace.settings));
+    match order {
+        Order::Tests { batch, run, companion, exact, asked, within, concludes } => {
             toolchains
                 .iter()
                 .filter(|(key, _)| *key == batch.suite)
                 .try_for_each(|home| compare(setting, home))?;
-            let query = Query { exact, asked, within: files_of(&workspace, &batch), ..Query::default() };
+            let query = Query { exact, asked, within, ..Query::default() };
             let runner = find(&batch.suite.runner, &workspace.settings).context("there is no such runner")?;
-            let project = project(&workspace, &batch.suite)?;
-            reply.events = test(
-                setting,
-                Target { project, key: batch.suite.clone(), runner, companion, query },
-                &batch,
-            )?;
+            let project = project(workspace, &batch.suite)?;
+            let target = Target { project, key: batch.suite.clone(), runner, companion, query };
+            let open = |target: &Target, context| match bundles.first() {
+                Some(bundle) => bundle.open(context),
+                None => target.runner.open(context),
+            };
+            let setting = Setting { run, ..setting };
+            let mut session = Session::open(setting, vec![target], &open, &|_| {})?;
+            session.environments().for_each(|env| mask.learn(env));
+            reply.events = test(setting, &mut session, &batch)?;
+            reply.events.extend(session.close(|_| concludes));
         }
         Order::Mutants { ids, paths, coverage, typecheck } => {
             toolchains.iter().try_for_each(|home| compare(setting, home))?;
+            let share = Share { all: read(top, MUTANTS)?, own: ids.clone(), stagers: stagers(bundles) };
             let options = MutateOptions {
                 invocation: invocation.clone(),
                 paths,
                 coverage,
                 typecheck,
-                only: Some(ids),
+                share: Some(share),
                 fresh: true,
                 ..MutateOptions::default()
             };
-            reply.mutants = mutate(&workspace, &options, &mut reply.events)?;
+            reply.mutants = mutate(workspace, &options, &mut reply.events)?;
+            for file in &mut reply.mutants.files {
+                file.source.clear();
+                file.mutants.retain(|(mutant, _)| ids.contains(&mutant.id));
+            }
         }
     }
-    // The reply stays in the cluster's store.
-    let mask = Mask::of(workspace.root(), &workspace.settings);
-    for event in &mut reply.events {
-        if let Event::TestEnd(result) = event {
-            result.started = (result.started - began).max(0.0);
-            mask.outcome(&mut result.outcome);
+    // The reply stays in the cluster's store. Ids are masked at home, where they must first be matched.
+    for mut event in std::mem::take(&mut reply.events) {
+        match &mut event {
+            Event::TestEnd(result) => {
+                result.started = (result.started - began).max(0.0);
+                mask.release(None, &mut |held| reply.events.push(held));
+                mask.outcome(&mut result.outcome);
+                reply.events.push(event);
+            }
+            Event::TestStart { .. } => reply.events.push(event),
+            _ => mask.pass(event, &mut |masked| reply.events.push(masked)),
         }
     }
+    mask.release(None, &mut |held| reply.events.push(held));
     Ok(reply)
+}
+
+/// The bundles that an order needs, with only the files that it needs.
+fn bundles(top: &Utf8Path, layout: &Layout, order: &Order) -> Result<Vec<Bundle>> {
+    let batch = if let Order::Tests { batch, .. } = order { Some(batch) } else { None };
+    let reach = batch.map(|batch| Reach::of(batch.items.iter().map(|item| &*item.id)));
+    let needed =
+        layout.bundles.iter().enumerate().filter(|(_, key)| batch.is_none_or(|it| it.suite == **key));
+    let load = |(at, _)| {
+        let mut bundle: Bundle = read(top, &bundle_file(at))?;
+        bundle.files.retain(|(id, _)| reach.as_ref().is_none_or(|reach| reach.meets(id)));
+        Ok(bundle)
+    };
+    needed.map(load).collect()
+}
+
+/// Each language's stager, or what stands in for it where it has done its work at home.
+fn stagers(bundles: Vec<Bundle>) -> Vec<&'static dyn Stager> {
+    let bundles: Arc<[Bundle]> = bundles.into();
+    let staged = |&stager: &&'static dyn Stager| -> &'static dyn Stager {
+        let own = bundles.iter().find(|bundle| stager.runners().contains(&&*bundle.key.runner));
+        match own.and_then(|bundle| bundle.sharing) {
+            Some(sharing) => Box::leak(Box::new(Staged { stager, sharing, bundles: bundles.clone() })),
+            None => stager,
+        }
+    };
+    STAGERS.iter().map(staged).collect()
 }
 
 impl MutationObserver for Vec<Event> {
@@ -109,57 +171,6 @@ impl MutationObserver for Vec<Event> {
     }
 
     fn tick(&mut self) {}
-}
-
-/// Makes the files that were sent into a workspace like the one at home.
-fn unpack(top: &Utf8Path, layout: &Layout) -> Result<Workspace> {
-    let (home, root) = (&layout.folders[0], top.join(WORKSPACE));
-    let names: Vec<_> = layout.folders.iter().map(|folder| regex::escape(folder.as_str())).collect();
-    let folders = Regex::new(&format!(r"(?m)(^|[^\w./-])({})($|[^\w.-])", names.join("|")))?;
-    let moved = |text: &str| {
-        let place = |found: &regex::Captures| {
-            let folder = if found[2] == *home.as_str() {
-                root.to_string()
-            } else {
-                format!("{top}/{OUTSIDE}{}", &found[2])
-            };
-            format!("{}{folder}{}", &found[1], &found[3])
-        };
-        folders.replace_all(text, place).into_owned()
-    };
-    fs::create_dir_all(&root)?;
-    for (link, target) in &layout.links {
-        let link = top.join(link);
-        link.parent().map(fs::create_dir_all).transpose()?;
-        symlink(moved(target), &link).with_context(|| format!("cannot make the link {link}"))?;
-    }
-    for file in layout.baked.iter().map(|file| top.join(file)) {
-        rewrite(&file, moved(&fs::read_to_string(&file)?).as_bytes())?;
-    }
-    layout.installed.iter().try_for_each(|folder| portable::adopt(Utf8Path::new(&moved(folder.as_str()))))?;
-    let mut command_line = layout.command_line.clone();
-    if let Some(python) = command_line.get_mut("python") {
-        *python = moved(python.as_str().unwrap_or_default()).into();
-    }
-    let workspace = Workspace::open(&root, &layout.snippets, command_line)?;
-    // Servers hand out read-only links into their store, and a test may well write to a file of its project.
-    for file in workspace.tree.under("").iter().map(|file| workspace.path(file)) {
-        if file
-            .symlink_metadata()
-            .is_ok_and(|facts| facts.is_file() && (facts.nlink() > 1 || facts.permissions().readonly()))
-        {
-            rewrite(&file, &fs::read(&file)?)?;
-        }
-    }
-    Ok(workspace)
-}
-
-/// Puts a file of our own in the place of one that was sent.
-fn rewrite(file: &Utf8Path, content: &[u8]) -> Result<()> {
-    let mode = file.metadata()?.mode() | 0o200;
-    fs::remove_file(file)?;
-    fs::write(file, content)?;
-    Ok(fs::set_permissions(file, fs::Permissions::from_mode(mode))?)
 }
 
 fn project(workspace: &Workspace, key: &SuiteKey) -> Result<Arc<Project>> {
@@ -181,17 +192,7 @@ fn compare(setting: Setting, (key, home): &(SuiteKey, String)) -> Result<()> {
     Ok(())
 }
 
-/// The files to list, or none where that would not do for some test.
-fn files_of(workspace: &Workspace, batch: &Batch) -> Vec<String> {
-    let files = batch.items.iter().map(|item| {
-        item.file.as_deref().filter(|file| id::covers(file, &item.id) && workspace.tree.has(file))
-    });
-    files.collect::<Option<BTreeSet<_>>>().into_iter().flatten().map(str::to_owned).collect()
-}
-
-fn test(setting: Setting, target: Target, batch: &Batch) -> Result<Vec<Event>> {
-    let mut session =
-        Session::open(setting, vec![target], &|target, context| target.runner.open(context), &|_| {})?;
+fn test(setting: Setting, session: &mut Session, batch: &Batch) -> Result<Vec<Event>> {
     if let Some(trouble) = session.troubles.pop() {
         return Err(trouble);
     }
@@ -209,12 +210,16 @@ fn test(setting: Setting, target: Target, batch: &Batch) -> Result<Vec<Event>> {
     let unit = |entry: &str| id::lineage(entry).find_map(|above| units.get(above));
     let executor =
         session.executor(setting.supervisor, Seat { run: setting.run, slots: 1, ..Seat::default() });
-    for items in batch.items.chunk_by(|a, b| suite.traits.packs || unit(&a.id) == unit(&b.id)) {
-        let part = Batch { items: items.to_vec(), ..Batch::clone(batch) };
+    let rules = Rules::new(setting.workspace, &session.targets[0].project);
+    let is_isolated = |item: &Item| rules.placement(item).isolated;
+    let go_together = |a: &Item, b: &Item| {
+        (suite.traits.packs || unit(&a.id) == unit(&b.id)) && !is_isolated(a) && !is_isolated(b)
+    };
+    for items in batch.items.chunk_by(go_together) {
+        let fresh = batch.fresh || is_isolated(&items[0]);
+        let part = Batch { items: items.to_vec(), fresh, ..batch.clone() };
         executor.execute(0, &part, &mut |event| events.push(event));
     }
     executor.release(0, &mut |event| events.push(event));
-    drop(executor);
-    events.extend(session.close(|_| true));
     Ok(events)
 }

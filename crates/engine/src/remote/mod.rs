@@ -5,10 +5,15 @@
 
 pub mod action;
 
+mod berth;
+mod bundle;
 mod executor;
 mod packing;
+mod places;
+mod unpacking;
 
-pub(crate) use executor::RemoteExecutor;
+pub(crate) use bundle::{Bundle, is_prebuilt};
+pub(crate) use executor::{RemoteExecutor, fit};
 
 use crate::Invocation;
 use anyhow::{Context as _, Result};
@@ -32,6 +37,15 @@ const LAYOUT: &str = "layout.json";
 const WORKSPACE: &str = "work";
 const OUTSIDE: &str = "outside";
 
+/// There too: what was built at home, under its absolute path, and the ids of all of a job's mutants.
+const PROGRAMS: &str = "programs";
+const MUTANTS: &str = "mutants.json";
+
+/// The file of one of the layout's `bundles`. Each has its own, so that an action reads only what it runs.
+fn bundle_file(at: usize) -> String {
+    format!("bundles/{at}.json")
+}
+
 /// What is the same for all actions of a job.
 #[derive(Default, Serialize, Deserialize)]
 struct Layout {
@@ -46,7 +60,9 @@ struct Layout {
     baked: Vec<String>,
     snippets: Vec<String>,
     command_line: Table,
-    /// Each suite's toolchain at home.
+    /// The suites whose programs were built at home.
+    bundles: Vec<SuiteKey>,
+    /// Each other suite's toolchain at home.
     toolchains: Vec<(SuiteKey, String)>,
     runner_args: Vec<String>,
     verbosity: i8,
@@ -55,8 +71,23 @@ struct Layout {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Order {
-    Tests { batch: Batch, run: u64, companion: bool, exact: bool, asked: bool },
-    Mutants { ids: BTreeSet<String>, paths: Vec<String>, coverage: Option<Coverage>, typecheck: bool },
+    Tests {
+        batch: Batch,
+        run: u64,
+        companion: bool,
+        exact: bool,
+        asked: bool,
+        /// The files and folders to list; with none, all.
+        within: Vec<String>,
+        /// Whether the suite gives its verdicts on the whole.
+        concludes: bool,
+    },
+    Mutants {
+        ids: BTreeSet<String>,
+        paths: Vec<String>,
+        coverage: Option<Coverage>,
+        typecheck: bool,
+    },
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -71,6 +102,17 @@ pub(crate) fn slots(jobs: Option<u32>) -> u32 {
     jobs.filter(|&jobs| jobs > 0).unwrap_or(USUAL_SLOTS).min(MOST_SLOTS)
 }
 
+/// What a job needs on the cluster.
+#[derive(Default)]
+pub(crate) struct Freight {
+    /// Of the suites that will run. There is at least one.
+    pub contexts: Vec<Context>,
+    /// These are sent whatever git says of them.
+    pub files: BTreeSet<String>,
+    pub bundles: Vec<Bundle>,
+    pub mutants: BTreeSet<String>,
+}
+
 /// A cluster that holds the workspace.
 #[derive(Clone, Copy)]
 pub(crate) struct Remote<'a> {
@@ -79,18 +121,12 @@ pub(crate) struct Remote<'a> {
 }
 
 impl Remote<'_> {
-    /// Sends all that these suites need, of which there is at least one. `files` are sent whatever git says
-    /// of them. Gives a sentence on what was sent, unless the job is stopped.
-    pub fn ship<'f>(
-        self,
-        contexts: &[Context],
-        invocation: &Invocation,
-        files: impl Iterator<Item = &'f str>,
-    ) -> Result<Option<String>> {
-        let workspace = &contexts[0].workspace;
-        let (mut shipment, mut layout) = packing::pack(contexts, files)?;
+    /// Gives a sentence on what was sent, unless the job is stopped.
+    pub fn ship(self, freight: Freight, invocation: &Invocation) -> Result<Option<String>> {
+        let workspace = &freight.contexts[0].workspace;
+        let (mut shipment, mut layout) = packing::pack(&freight)?;
         let mut versions = BTreeMap::new();
-        for context in contexts {
+        for context in freight.contexts.iter().filter(|context| !layout.bundles.contains(&context.key)) {
             let kind = (&context.key.runner, muster_runners::portable::interpreter(context));
             if !versions.contains_key(&kind) {
                 versions.insert(kind.clone(), toolchain(context)?);
@@ -105,6 +141,7 @@ impl Remote<'_> {
         let version = env!("CARGO_PKG_VERSION").into();
         let layout = Layout { version, snippets, command_line, runner_args, verbosity, color, ..layout };
         shipment.inputs.insert(LAYOUT.into(), Input::Bytes(serde_json::to_vec(&layout)?));
+        shipment.inputs.insert(MUTANTS.into(), Input::Bytes(serde_json::to_vec(&freight.mutants)?));
         let upload = self.cluster.ship(shipment, &|| self.supervisor.stopped().is_some())?;
         Ok(upload.map(|Upload { total, sent }| {
             format!("Uploaded {} of {} kB", sent.div_ceil(1000), total.div_ceil(1000))

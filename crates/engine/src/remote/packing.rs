@@ -1,12 +1,12 @@
 //! Which files go to a cluster.
 
-use super::{Layout, OUTSIDE, WORKSPACE};
+use super::{Bundle, Freight, Layout, OUTSIDE, PROGRAMS, WORKSPACE, bundle_file};
 use anyhow::{Context as _, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::{git, join, relative};
 use muster_model::Refusal;
 use muster_model::cluster::{BINARY, Input, Shipment};
-use muster_runners::{Context, Workspace, portable};
+use muster_runners::{Workspace, portable, prebuilt};
 use muster_settings::Globs;
 use std::collections::BTreeSet;
 use std::fs;
@@ -14,21 +14,19 @@ use std::fs;
 /// No installer writes a path into a larger file.
 const LARGEST_BAKED: u64 = 256 << 10;
 
-pub(super) fn pack<'f>(
-    contexts: &[Context],
-    needed: impl Iterator<Item = &'f str>,
-) -> Result<(Shipment, Layout)> {
+pub(super) fn pack(Freight { contexts, files, bundles, .. }: &Freight) -> Result<(Shipment, Layout)> {
     let workspace = &contexts[0].workspace;
     let (root, settings) = (workspace.root(), &workspace.settings.document.cluster);
     let layout = Layout { folders: vec![root.to_owned()], ..Layout::default() };
     let mut packer = Packer { root, shipment: Shipment::default(), layout, installers: Vec::new() };
-    for file in sources(workspace, needed)? {
+    for file in sources(workspace, files)? {
         packer.add(&root.join(file), false)?;
     }
     for folder in contexts.iter().flat_map(portable::installed).collect::<BTreeSet<_>>() {
         packer.add_packages(&folder)?;
     }
     packer.find_baked()?;
+    bundles.iter().try_for_each(|bundle| packer.add_bundle(bundle))?;
 
     let interpreters: BTreeSet<_> = contexts.iter().filter_map(portable::interpreter).collect();
     match (interpreters.first(), interpreters.iter().find(|python| !python.starts_with(root))) {
@@ -59,7 +57,7 @@ pub(super) fn pack<'f>(
 
 /// What git tracks, the code that it does not track yet, and what the settings name. Without git, all that
 /// no `.gitignore` hides. A `.env` file goes only when the settings name it.
-fn sources<'f>(workspace: &Workspace, needed: impl Iterator<Item = &'f str>) -> Result<BTreeSet<String>> {
+fn sources(workspace: &Workspace, needed: &BTreeSet<String>) -> Result<BTreeSet<String>> {
     let (root, document) = (workspace.root(), &workspace.settings.document);
     let listed = workspace.tree.under("").iter().cloned();
     let tracked = git::root(root)
@@ -73,8 +71,8 @@ fn sources<'f>(workspace: &Workspace, needed: impl Iterator<Item = &'f str>) -> 
             .collect(),
         None => listed.collect(),
     };
-    files.extend(needed.chain([muster_settings::FILE]).map(str::to_owned));
-    files.retain(|file| !file.split('/').any(|name| name.starts_with(".env")));
+    files.extend(needed.iter().cloned().chain([muster_settings::FILE.into()]));
+    files.retain(|file| !file.split('/').any(is_private));
 
     let mut patterns = document.cluster.inputs.patterns.clone();
     for project in &workspace.projects {
@@ -99,8 +97,12 @@ fn sources<'f>(workspace: &Workspace, needed: impl Iterator<Item = &'f str>) -> 
     Ok(files)
 }
 
+fn is_private(name: &str) -> bool {
+    name.starts_with(".env")
+}
+
 /// All that is no folder at or below a path, in a fixed order. Links are not followed.
-fn walk(start: &Utf8Path, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Utf8PathBuf>> {
+pub(super) fn walk(start: &Utf8Path, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Utf8PathBuf>> {
     let (mut found, mut open) = (Vec::new(), vec![start.to_owned()]);
     while let Some(path) = open.pop() {
         if path.symlink_metadata().is_ok_and(|facts| facts.is_dir()) {
@@ -144,7 +146,25 @@ impl Packer<'_> {
         if !self.is_sent(folder) {
             self.layout.folders.push(folder.to_owned());
         }
-        walk(folder, &|name| !portable::is_derived(name))?.iter().try_for_each(|file| self.add(file, true))
+        let files = walk(folder, &|name| !portable::is_derived(name) && !is_private(name))?;
+        files.iter().try_for_each(|file| self.add(file, true))
+    }
+
+    fn add_bundle(&mut self, bundle: &Bundle) -> Result<()> {
+        for start in bundle.files.iter().map(|(_, start)| start).collect::<BTreeSet<_>>() {
+            let is_named = bundle.named.iter().chain(&bundle.copy).any(|folder| start.starts_with(folder));
+            if !is_named && !self.is_sent(start) {
+                let folder = if start.is_dir() { start } else { start.parent().unwrap_or(start) };
+                self.layout.folders.push(folder.to_owned());
+            }
+            let files = walk(start, &|name| !prebuilt::is_intermediate(name) && !is_private(name))?;
+            let files = files.into_iter().filter(|file| file.is_file());
+            self.shipment.inputs.extend(files.map(|file| (format!("{PROGRAMS}{file}"), Input::File(file))));
+        }
+        let name = bundle_file(self.layout.bundles.len());
+        self.shipment.inputs.insert(name, Input::Bytes(serde_json::to_vec(bundle)?));
+        self.layout.bundles.push(bundle.key.clone());
+        Ok(())
     }
 
     /// A link to a folder elsewhere takes that folder along only from among installed packages.

@@ -87,9 +87,9 @@ pub(crate) fn run_with(
     affected.map(|affected| affected.judge(workspace, &mut session)).transpose()?;
     let mut chosen = Chosen::new(&mut session, invocation, choice, &filters)
         .or_else(|refusal| stopped_early(&supervisor, refusal))?;
-    let plan = jobs::Plan::new(workspace, &mut session, &chosen, choice, setting.slots);
+    let mut plan = jobs::Plan::new(workspace, &mut session, &chosen, choice, setting.slots);
     let slots = match request.cluster {
-        Some(_) => muster_plan::for_cluster(&mut session.listed, &plan.jobs, remote::slots(settings.jobs)),
+        Some(_) => remote::fit(&mut session, &mut plan.jobs, settings.jobs),
         None => setting.slots,
     };
 
@@ -123,12 +123,10 @@ pub(crate) fn run_with(
             (event, _) => bus.emit(event),
         };
         if let Some(cluster) = request.cluster.as_deref() {
-            let chosen =
-                session.targets.iter().zip(&chosen.selections).filter(|(_, chosen)| !chosen.is_empty());
-            let contexts: Vec<_> =
-                chosen.map(|(target, _)| setting.context(&target.project, &target.key)).collect();
+            // Each action sets up for itself, perhaps on this machine and its ports.
+            session.tear_down().into_iter().for_each(emit);
             let remote = Remote { cluster, supervisor: &supervisor };
-            let executor = RemoteExecutor::open(remote, &session, &contexts, invocation, seat.run, &emit);
+            let executor = RemoteExecutor::open(remote, setting, &session, &chosen, seat.run, &emit);
             pool::Pool::new(workspace, &session, &executor, &emit, queue).drain(slots);
             problems.extend(executor.trouble().map(|error| format!("{error:#}")));
             return session.close(|_| false);

@@ -47,7 +47,7 @@ pub fn chooses_packages(cargo_args: &[String]) -> bool {
 }
 
 /// The arguments that cargo hands to libtest.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Libtest {
     /// These pick tests, so they go to the listing. So does what muster does not know, for libtest to judge.
     pub selection: Vec<String>,

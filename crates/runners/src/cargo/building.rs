@@ -14,6 +14,7 @@ use muster_model::{Kind, Location, Outcome, Refusal};
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
+#[derive(Default)]
 pub struct Build {
     /// The folder that cargo's paths are relative to.
     pub root: Utf8PathBuf,

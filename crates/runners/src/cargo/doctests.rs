@@ -50,6 +50,18 @@ struct Index {
     doctests: Vec<Doctest>,
 }
 
+/// All of a package's doctests, ready to run on another machine.
+#[derive(Serialize, Deserialize)]
+pub struct Compiled {
+    id: Arc<str>,
+    pub launch: Launch,
+    dir: String,
+    all: Vec<Doctest>,
+    /// The path of each one's program.
+    #[serde(skip)]
+    pub programs: Vec<(Arc<str>, Utf8PathBuf)>,
+}
+
 /// One package's doctests.
 pub struct Doctests {
     /// The id above them all.
@@ -111,6 +123,35 @@ impl Doctests {
             }
         }
         Ok(doctests)
+    }
+
+    /// Compiles them, unless that is done.
+    pub fn take_out(&self) -> Result<Compiled> {
+        let failed = |failure| vec![Doctest { test: Test::new(self.id.clone()), job: Job::Settled(failure) }];
+        let (mut all, mut programs) =
+            (self.compiled(&[])?.map_or_else(failed, |all| all.to_vec()), Vec::new());
+        for Doctest { test, job } in &mut all {
+            if let Job::Run { program, .. } = job {
+                programs.push((test.id.clone(), self.shelf.path(program)));
+                *program = self.shelf.take_out(program);
+            }
+        }
+        let launch = Launch { words: Vec::new(), ..self.launch.clone() };
+        Ok(Compiled { id: self.id.clone(), launch, dir: self.dir.clone(), all, programs })
+    }
+
+    pub fn given(context: &Context, Compiled { id, launch, dir, all, .. }: Compiled) -> Result<Self> {
+        Ok(Self {
+            id,
+            context: context.clone(),
+            launch,
+            libtest: Libtest::default(),
+            dir,
+            shelf: Shelf::open(context.cache(), "prebuilt", &context.project.name)?,
+            expected: all.len() as u32,
+            all: OnceLock::from(Arc::from(all)),
+            compiling: Mutex::default(),
+        })
     }
 
     fn key(&self, inputs: &Inputs) -> Digest {

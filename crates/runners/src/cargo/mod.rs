@@ -11,6 +11,7 @@ mod libtest;
 mod manifest;
 mod messages;
 mod mutation;
+mod prebuilt;
 mod staleness;
 mod stand_in;
 mod suite;
@@ -20,6 +21,7 @@ mod worker;
 pub(crate) use mutation::CargoStager;
 pub use stand_in::intercept;
 
+use crate::prebuilt::Adopt;
 use crate::{Context, Found, Runner, Suite};
 use anyhow::Result;
 use muster_files::Tree;
@@ -48,6 +50,10 @@ impl Runner for Cargo {
 
     fn toolchain(&self, context: &Context) -> Result<String> {
         context.version(context.command("cargo").arg("--version"))
+    }
+
+    fn adopter(&self) -> Option<Adopt> {
+        Some(prebuilt::adopt)
     }
 
     fn open(&self, context: Context) -> Result<Box<dyn Suite>> {

@@ -10,12 +10,14 @@ use super::mutation::Workshop;
 use super::stand_in::Launch;
 use super::worker::CargoWorker;
 use crate::compiled::{Driver, environment, side_by_side};
+use crate::prebuilt::Programs;
 use crate::{Context, Listing, Query, Suite};
 use anyhow::{Context as _, Result};
 use camino::Utf8Path;
 use muster_files::{Tree, join, relative};
 use muster_model::{Batch, Cohesion, Item, Kind, Outcome, Refusal, Seat, Test, Traits, id};
 use muster_supervise::Worker;
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +26,7 @@ use std::time::Duration;
 /// recorded.
 const UNIT: usize = 64;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Program {
     pub id: Arc<str>,
     pub launch: Launch,
@@ -31,6 +34,14 @@ pub struct Program {
     pub libtest: Option<Libtest>,
     /// In libtest's order.
     pub names: Vec<String>,
+}
+
+impl Program {
+    /// The id and name of each of its tests.
+    fn tests(&self) -> impl Iterator<Item = (Arc<str>, &str)> {
+        let named = self.names.iter().map(|name| (format!("{}::{name}", self.id).into(), name.as_str()));
+        named.chain(self.libtest.is_none().then(|| (self.id.clone(), "")))
+    }
 }
 
 /// All that a worker needs.
@@ -46,6 +57,21 @@ pub struct Package {
 }
 
 impl Package {
+    pub fn new(
+        context: Context,
+        build: Arc<Build>,
+        programs: Vec<Program>,
+        doctests: Option<Doctests>,
+    ) -> Self {
+        let mut places = HashMap::new();
+        for (at, program) in programs.iter().enumerate() {
+            places.extend(program.tests().enumerate().map(|(place, (id, _))| (id, (at, place))));
+        }
+        let is_nested = |id: &&Arc<str>| id::lineage(id).skip(1).any(|above| places.contains_key(above));
+        let nested = places.keys().filter(is_nested).cloned().collect();
+        Self { context, build, programs, places, nested, doctests }
+    }
+
     /// The tests of its programs that lie below a batch's items, and are none themselves.
     pub fn nested_in(&self, batch: &Batch) -> Vec<Item> {
         let is_asked = |id: &Arc<str>| batch.items.iter().any(|item| item.id == *id);
@@ -159,20 +185,15 @@ impl Suite for CargoSuite {
             sources.push(relative(context.root(), &target.src_path));
         }
 
-        let mut places = HashMap::new();
         let listed = side_by_side(&programs, |program| self.names(&build, program));
         for (at, (program, names)) in programs.iter_mut().zip(listed).enumerate() {
             match names? {
                 Ok(names) => program.names = names,
                 Err(failure) => listing.fail(&context.key, program.id.clone(), failure),
             }
-            let whole = program.libtest.is_none().then(|| (program.id.clone(), ""));
-            let named =
-                program.names.iter().map(|name| (format!("{}::{name}", program.id).into(), name.as_str()));
-            for (place, (id, name)) in named.chain(whole).enumerate() {
+            for (place, (id, name)) in program.tests().enumerate() {
                 let file =
                     sources[at].as_deref().map(|root| source_of(&context.workspace.tree, root, name).into());
-                places.insert(id.clone(), (at, place));
                 let unit = if self.workshop.is_some() {
                     format!("{}#{}", program.id, place / UNIT).into()
                 } else {
@@ -196,11 +217,13 @@ impl Suite for CargoSuite {
         if self.is_serial() {
             listing.tests.iter_mut().for_each(|test| test.unit = Some(context.key.label()));
         }
-        let is_nested = |id: &&Arc<str>| id::lineage(id).skip(1).any(|above| places.contains_key(above));
-        let nested = places.keys().filter(is_nested).cloned().collect();
-        self.package =
-            Some(Arc::new(Package { context: context.clone(), build, programs, places, nested, doctests }));
+        self.package = Some(Arc::new(Package::new(context.clone(), build, programs, doctests)));
         Ok(listing)
+    }
+
+    fn programs(&self, wanted: &dyn Fn(&str) -> bool) -> Result<Option<Programs>> {
+        let mutants = self.workshop.as_ref().map(|workshop| workshop.count);
+        self.package.as_deref().map(|package| super::prebuilt::export(package, mutants, wanted)).transpose()
     }
 
     fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {

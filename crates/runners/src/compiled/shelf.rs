@@ -64,6 +64,11 @@ impl Shelf {
         self.dir.join(&kept.name)
     }
 
+    /// The same program by its absolute path, under which any shelf finds it.
+    pub fn take_out(&self, kept: &Kept) -> Kept {
+        Kept { name: self.path(kept).into(), size: kept.size }
+    }
+
     pub fn has(&self, kept: &Kept) -> bool {
         fs::metadata(self.path(kept)).is_ok_and(|file| file.len() == kept.size)
     }

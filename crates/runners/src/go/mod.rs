@@ -8,12 +8,14 @@ mod inputs;
 mod mutation;
 mod names;
 mod overlay;
+mod prebuilt;
 mod suite;
 mod tally;
 mod worker;
 
 pub(crate) use mutation::GoStager;
 
+use crate::prebuilt::Adopt;
 use crate::{Context, Found, Runner, Suite};
 use anyhow::Result;
 use muster_files::{Tree, join, relative};
@@ -72,6 +74,10 @@ impl Runner for Go {
 
     fn toolchain(&self, context: &Context) -> Result<String> {
         context.version(context.command("go").arg("version"))
+    }
+
+    fn adopter(&self) -> Option<Adopt> {
+        Some(prebuilt::adopt)
     }
 
     fn open(&self, context: Context) -> Result<Box<dyn Suite>> {

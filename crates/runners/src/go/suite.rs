@@ -7,9 +7,10 @@ use super::names::Pattern;
 use super::overlay::Overlay;
 use super::worker::GoWorker;
 use crate::compiled::{Driver, Shelf};
+use crate::prebuilt::Programs;
 use crate::{Context, Listing, Query, Suite};
 use anyhow::{Context as _, Result};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::relative;
 use muster_model::{Cohesion, Event, Kind, Location, Outcome, Seat, Test, Traits};
 use muster_supervise::Worker;
@@ -32,7 +33,7 @@ pub struct GoSuite {
     flags: Flags,
     /// Set where the code is instrumented.
     workshop: Option<Arc<Workshop>>,
-    built: Option<Arc<Built>>,
+    pub built: Option<Arc<Built>>,
 }
 
 impl GoSuite {
@@ -40,8 +41,8 @@ impl GoSuite {
         Ok(Self { flags: Flags::parse(&context.args)?, context, workshop, built: None })
     }
 
-    /// Lists the tests of a module that has been built.
-    fn offer(&mut self, shelf: Shelf, module: Module) -> Result<Listing> {
+    /// Lists the tests of a module that has been built, perhaps with this overlay.
+    pub fn offer(&mut self, shelf: Shelf, module: Module, overlay: Option<Utf8PathBuf>) -> Result<Listing> {
         let (context, mut flags, mut listing) = (&self.context, self.flags.clone(), Listing::default());
         flags.inherit(&module.goflags);
         let run = flags.run.as_deref().map(Pattern::parse).transpose()?;
@@ -76,7 +77,7 @@ impl GoSuite {
         }
         let (mut context, profiles) = (context.clone(), Mutex::default());
         // A test that builds the module's own program must get the mutants too.
-        if let Some(index) = self.workshop.as_ref().and_then(|workshop| workshop.index()) {
+        if let Some(index) = overlay {
             context.env.insert("GOFLAGS".into(), format!("{} '-overlay={index}'", module.goflags));
         }
         self.built = Some(Arc::new(Built { context, flags, shelf, module, run, profiles }));
@@ -111,8 +112,9 @@ impl Suite for GoSuite {
                 module.map(|module| (shelf, module))
             }
         };
+        let overlay = self.workshop.as_ref().and_then(|workshop| workshop.index());
         let mut listing = match built {
-            Ok((shelf, module)) => self.offer(shelf, module)?,
+            Ok((shelf, module)) => self.offer(shelf, module, overlay)?,
             Err(failure) => Listing::failed(&context.key, failure),
         };
         listing.tests.retain(|test| test.group.is_none() || !query.only_listing);
@@ -124,6 +126,11 @@ impl Suite for GoSuite {
             self.built.clone().context("the module was not built")?,
             Driver::new(seat, self.workshop.as_ref().map(|workshop| workshop.count))?,
         )))
+    }
+
+    fn programs(&self, wanted: &dyn Fn(&str) -> bool) -> Result<Option<Programs>> {
+        let export = |built| super::prebuilt::export(built, self.workshop.as_deref(), wanted);
+        self.built.as_deref().map(export).transpose()
     }
 
     fn finish(&mut self, ran: bool) -> Vec<Event> {
