@@ -4,19 +4,44 @@ use crate::{DEEPEST, SyntaxError};
 use std::ops::Range;
 use tree_sitter::{Node, Parser, Tree};
 
+/// The most bytes that the parser may pass over in one place, and still be trusted with the rest.
+const LONGEST_GAP: usize = 200;
+
 /// Parses a whole file. A tree with an error in it is refused, as is one that is too deep.
 pub fn parse(grammar: impl Into<tree_sitter::Language>, source: &str) -> Result<Tree, SyntaxError> {
+    parse_but_for(grammar, source, |_| false)
+}
+
+/// As [`parse`], for code that a compiler will check. Languages outgrow their grammars, and one new word should
+/// not cost a whole file, so the tree may have short [`gaps`].
+pub fn parse_leniently(grammar: impl Into<tree_sitter::Language>, source: &str) -> Result<Tree, SyntaxError> {
+    parse_but_for(grammar, source, |gap| gap.len() <= LONGEST_GAP)
+}
+
+/// The stretches that the parser did not understand.
+pub fn gaps(tree: &Tree) -> Vec<Range<usize>> {
+    let nodes = tree.root_node().has_error().then(|| descendants(tree.root_node())).into_iter().flatten();
+    nodes.filter(|node| node.is_error() || node.is_missing()).map(|node| node.byte_range()).collect()
+}
+
+fn parse_but_for(
+    grammar: impl Into<tree_sitter::Language>,
+    source: &str,
+    is_bearable: fn(&Range<usize>) -> bool,
+) -> Result<Tree, SyntaxError> {
     let mut parser = Parser::new();
     parser.set_language(&grammar.into()).expect("the grammars are built with this tree-sitter");
     let tree = parser.parse(source, None).expect("parsing is never cancelled");
     if let Some(node) = below(tree.root_node(), DEEPEST) {
         return Err(SyntaxError::too_deep(source, node.start_byte()));
     }
-    if !tree.root_node().has_error() {
-        return Ok(tree);
+    let mut gaps = gaps(&tree);
+    // The parser does not show every token that it had to make up.
+    gaps.extend((gaps.is_empty() && tree.root_node().has_error()).then_some(0..0));
+    match gaps.into_iter().find(|gap| !is_bearable(gap)) {
+        Some(gap) => Err(SyntaxError::at(source, gap.start, "syntax error")),
+        None => Ok(tree),
     }
-    let fault = descendants(tree.root_node()).find(|node| node.is_error() || node.is_missing());
-    Err(SyntaxError::at(source, fault.map_or(0, |node| node.start_byte()), "syntax error"))
 }
 
 /// The first node that lies so many levels down.
@@ -45,6 +70,11 @@ pub fn descendants(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
         }
         Some(node)
     })
+}
+
+/// Whether a span holds a part of any gap.
+pub fn meets(span: &Range<usize>, gaps: &[Range<usize>]) -> bool {
+    gaps.iter().any(|gap| gap.start < span.end && span.start < gap.end)
 }
 
 pub fn comments(tree: &Tree) -> Vec<Range<usize>> {

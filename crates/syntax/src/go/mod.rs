@@ -68,11 +68,13 @@ impl Language for Go {
 
     fn find(&self, _path: &str, source: &str) -> Result<Findings, SyntaxError> {
         let tree = parse(source)?;
-        Ok(Findings { edits: finder::find(tree.root_node(), source), comments: tree::comments(&tree) })
+        let (mut edits, gaps) = (finder::find(tree.root_node(), source), tree::gaps(&tree));
+        edits.retain(|edit| edit.form == Form::Function as u8 || !tree::meets(&edit.span, &gaps));
+        Ok(Findings { edits, comments: tree::comments(&tree) })
     }
 }
 
 /// The grammar wants a line break after the last declaration, and Go does not.
 fn parse(source: &str) -> Result<tree_sitter::Tree, SyntaxError> {
-    tree::parse(tree_sitter_go::LANGUAGE, &format!("{source}\n"))
+    tree::parse_leniently(tree_sitter_go::LANGUAGE, &format!("{source}\n"))
 }

@@ -1,5 +1,6 @@
 //! Walks a file and finds its edits. What macros are given is no syntax tree, and is left alone.
 
+use super::attributes::{Marking, inner_marking, read_attribute};
 use super::{Form, values};
 use crate::mutation::Edit;
 use crate::{infix, tree};
@@ -54,13 +55,6 @@ const OPPOSITES: [(&str, &str); 9] = [
 /// Calls whose arguments no test can be expected to notice.
 const UNNOTICED: [&str; 3] = ["with_capacity", "expect", "expect_err"];
 
-/// What an attribute says of the code that it is on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Marking {
-    Skip,
-    Test,
-}
-
 /// What holds for all the code below a node.
 #[derive(Clone, Default)]
 struct Place {
@@ -97,42 +91,6 @@ pub(super) fn find(root: Node, source: &str) -> Vec<Edit> {
         waiting[first..].reverse();
     }
     finder.edits
-}
-
-fn read_attribute(attribute: Node, source: &str) -> Option<Marking> {
-    let text: String = source[attribute.byte_range()].split_whitespace().collect();
-    let text = text.trim_start_matches(['#', '!', '[']).trim_end_matches(']');
-    let (path, arguments) = text.split_once('(').unwrap_or((text, ""));
-    let needs_tests =
-        |text: &str| text.strip_prefix("all(").unwrap_or(text).split([',', ')']).any(|word| word == "test");
-    if path.ends_with("test")
-        || path == "bench"
-        || (path == "cfg" && !arguments.starts_with("any(") && needs_tests(arguments))
-    {
-        return Some(Marking::Test);
-    }
-    (path == "mutants::skip" || (path == "cfg_attr" && arguments.contains("mutants::skip")))
-        .then_some(Marking::Skip)
-}
-
-/// What the attributes inside a node say of it, or at its start where the grammar puts them there.
-fn inner_marking(node: Node, source: &str) -> Option<Marking> {
-    let kind = match node.kind() {
-        "source_file" | "declaration_list" | "block" => "inner_attribute_item",
-        "match_arm" | "field_initializer" => "attribute_item",
-        _ => return None,
-    };
-    let mut cursor = node.walk();
-    let attributes = node.named_children(&mut cursor).filter(|child| child.kind() == kind);
-    attributes.filter_map(|attribute| read_attribute(attribute, source)).max()
-}
-
-/// What the attributes before an item say of it.
-pub(super) fn marking(item: Node, source: &str) -> Option<Marking> {
-    let before = std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling);
-    let attributes =
-        before.filter(|node| !node.is_extra()).take_while(|node| node.kind() == "attribute_item");
-    attributes.filter_map(|attribute| read_attribute(attribute, source)).max()
 }
 
 pub(super) fn has_modifier(function: Node, word: &str, source: &str) -> bool {

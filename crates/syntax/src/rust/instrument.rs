@@ -1,7 +1,7 @@
 //! Weaves the switches in. The text keeps its line numbers, and says where each switch and mutant went, so
 //! that the compiler's errors can be traced back.
 
-use super::Form;
+use super::{Form, parse};
 use crate::mutation::{Host, weave};
 use crate::tree;
 use muster_model::mutation::Mutant;
@@ -48,9 +48,7 @@ pub struct Instrumented {
 }
 
 pub fn instrument(source: &str, mutants: &[&Mutant]) -> Instrumented {
-    let tree = tree::parse(tree_sitter_rust::LANGUAGE, source)
-        .ok()
-        .filter(|_| !mutants.is_empty() && !source.contains([OPEN, CLOSE]));
+    let tree = parse(source).ok().filter(|_| !mutants.is_empty() && !source.contains([OPEN, CLOSE]));
     let Some(tree) = tree else { return Instrumented { text: source.into(), regions: Vec::new() } };
     let others = tree::descendants(tree.root_node()).filter_map(|node| match node.kind() {
         "function_item" => Some((node.byte_range(), FUNCTION)),
@@ -148,7 +146,7 @@ fn flatten(source: &str, tree: &tree_sitter::Tree) -> String {
 fn reflatten(text: &str) -> String {
     let (before, after) = ("fn f() { (", "); }");
     let wrapped = [before, text, after].concat();
-    let flat = tree::parse(tree_sitter_rust::LANGUAGE, &wrapped).map(|tree| flatten(&wrapped, &tree));
+    let flat = parse(&wrapped).map(|tree| flatten(&wrapped, &tree));
     flat.map_or(text.into(), |flat| flat[before.len()..flat.len() - after.len()].into())
 }
 

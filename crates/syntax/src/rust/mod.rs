@@ -1,6 +1,7 @@
 //! Mutants of Rust, and the text that has them all behind a switch.
 
 pub(crate) mod anatomy;
+mod attributes;
 mod finder;
 mod instrument;
 #[cfg(test)]
@@ -65,16 +66,22 @@ impl Language for Rust {
     }
 
     fn find(&self, _path: &str, source: &str) -> Result<Findings, SyntaxError> {
-        let tree = tree::parse(tree_sitter_rust::LANGUAGE, source)?;
-        Ok(Findings { edits: finder::find(tree.root_node(), source), comments: tree::comments(&tree) })
+        let tree = parse(source)?;
+        let (mut edits, gaps) = (finder::find(tree.root_node(), source), tree::gaps(&tree));
+        edits.retain(|edit| edit.form == Form::Body as u8 || !tree::meets(&edit.span, &gaps));
+        Ok(Findings { edits, comments: tree::comments(&tree) })
     }
+}
+
+fn parse(source: &str) -> Result<tree_sitter::Tree, SyntaxError> {
+    tree::parse_leniently(tree_sitter_rust::LANGUAGE, source)
 }
 
 /// Whether a file declares a module of this name, in a file of its own, for tests only.
 pub fn declares_test_module(source: &str, name: &str) -> bool {
-    let Ok(tree) = tree::parse(tree_sitter_rust::LANGUAGE, source) else { return false };
+    let Ok(tree) = parse(source) else { return false };
     tree::descendants(tree.root_node()).filter(|node| node.kind() == "mod_item").any(|module| {
         module.child_by_field_name("name").is_some_and(|own| &source[own.byte_range()] == name)
-            && finder::marking(module, source) == Some(finder::Marking::Test)
+            && attributes::marking(module, source) == Some(attributes::Marking::Test)
     })
 }

@@ -40,12 +40,14 @@ fn arms_guards_and_fields_go() {
 
 #[test]
 fn return_values_follow_the_type() {
-    let table: [(&str, &[&str]); 7] = [
+    let table: [(&str, &[&str]); 9] = [
         ("io::Result<Option<u8>>", &["Ok(None)", "Ok(Some(0))", "Ok(Some(1))"]),
         ("(bool, T)", &["(true, Default::default())", "(false, Default::default())"]),
         ("&'a [()]", &["Vec::leak(Vec::new())", "Vec::leak(vec![()])"]),
         ("fmt::Result", &["Ok(Default::default())"]),
         ("impl Iterator<Item = ()> + '_", &["None.into_iter()", "Some(()).into_iter()"]),
+        ("impl Iterator<Item = &()>", &["None.into_iter()", "Some(&*Box::leak(Box::new(()))).into_iter()"]),
+        ("Option<&mut ()>", &["None", "Some(Box::leak(Box::new(())))"]),
         ("impl Display", &[]),
         ("!", &[]),
     ];
@@ -81,4 +83,30 @@ fn instrumented_text_parses_keeps_its_lines_and_knows_its_arms() {
     let arm =
         regions.iter().find(|region| region.part == Part::Arm && region.mutants == [negated.number]).unwrap();
     assert_eq!(&text[arm.span.clone()], "g(\"x\")");
+}
+
+#[test]
+fn only_code_that_needs_cfg_test_is_a_test() {
+    let is_mutated =
+        |cfg: &&str| !mutated(&format!("#[cfg({cfg})] fn f() {{ g() }}"), "BlockStatement").is_empty();
+    let (tests, code) = (
+        ["test", "all(any(a, b), test)", "any(test, doctest)"],
+        ["any(a, test)", "not(any(a, test))", "all(unix, any(a, test))", "feature = \"test\""],
+    );
+    assert_eq!((tests.iter().find(|cfg| is_mutated(cfg)), code.iter().all(is_mutated)), (None, true));
+}
+
+#[test]
+fn syntax_that_the_grammar_lacks_costs_no_other_mutant() {
+    let unknown = [
+        "extern \"C\" { pub type Opaque; }",
+        "unsafe extern \"C\" { pub safe fn abs(n: i32) -> i32; }",
+        "struct Unit where Error: Send;",
+        "#[cfg(test)] mod tests { fn t() { check(a + b, str![[r#\"x\"#]]); } }",
+    ];
+    for item in unknown {
+        let source = format!("fn f() {{ a % b; }}\n{item}\nfn g() {{ try!(h()); a % b; }}");
+        assert_eq!(mutated(&source, "ArithmeticOperator").len(), 4, "{item}");
+    }
+    assert!(mutants(&Rust, "src/lib.rs", &"<% for each %> ) ] ".repeat(50)).is_err());
 }

@@ -68,6 +68,9 @@ fn guess(node: Node, source: &str, depth: u32) -> Vec<String> {
     let first = parts.first().copied().filter(|_| node.kind() == "generic_type");
     let path =
         child("type").filter(|_| node.kind() == "generic_type").map_or("", |path| &source[path.byte_range()]);
+    // What is leaked is mutable, and only at the top is it sure to be coerced.
+    let is_mutable = parts.iter().any(|part| part.kind() == "mutable_specifier");
+    let shared = if depth > 0 && !is_mutable { "&*" } else { "" };
 
     match (node.kind(), name(node, source)) {
         ("unit_type", _) => texts(&["()"]),
@@ -87,11 +90,11 @@ fn guess(node: Node, source: &str, depth: u32) -> Vec<String> {
                 if target.kind() == "array_type" && target.child_by_field_name("length").is_none() =>
             {
                 with(
-                    "Vec::leak(Vec::new())",
-                    each(target.child_by_field_name("element"), "Vec::leak(vec![", "])"),
+                    &format!("{shared}Vec::leak(Vec::new())"),
+                    each(target.child_by_field_name("element"), &format!("{shared}Vec::leak(vec!["), "])"),
                 )
             }
-            target => each(target, "Box::leak(Box::new(", "))"),
+            target => each(target, &format!("{shared}Box::leak(Box::new("), "))"),
         },
         (_, "bool") => texts(&["true", "false"]),
         (_, "u8" | "u16" | "u32" | "u64" | "u128" | "usize") => texts(&["0", "1"]),
