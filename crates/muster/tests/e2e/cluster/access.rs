@@ -43,7 +43,7 @@ fn calls(sandbox: &Sandbox, method: &str) -> Vec<Value> {
 fn the_token_instance_and_platform_reach_the_server_and_the_token_nothing_else() {
     let settings = r#"
         scripts.dir = 't'
-        cluster = { instance = 'team/main', platform = { pool = 'large', OSFamily = 'linux' } }
+        cluster = { instance = 'team-main', platform = { pool = 'large', OSFamily = 'linux' } }
         snippets.leak.build = 'echo "built with $MUSTER_CLUSTER_TOKEN"; false'
     "#;
     let sandbox = Sandbox::new(&[
@@ -65,7 +65,7 @@ fn the_token_instance_and_platform_reach_the_server_and_the_token_nothing_else()
         let calls = calls(&sandbox, method);
         assert!(!calls.is_empty(), "{method}");
         for call in calls {
-            assert!(body(&call).contains("team/main") && !body(&call).contains(TOKEN), "{method}");
+            assert!(body(&call).contains("team-main") && !body(&call).contains(TOKEN), "{method}");
             assert!(call["tool"].as_str().unwrap().contains("muster"), "{method}");
         }
     }
