@@ -76,7 +76,7 @@ CASES = [
     Case("a TAP line of 100 MiB", "{ printf '1..1\\nok '; join 100M x; } >t", "load t", 0, "1 passed"),
     Case(
         "TAP 1,000 deep",
-        "for n in $(seq 1000 -1 0); do printf '%*sok\\n' $((4 * n)); done >t",
+        "{ echo 1..1; for n in $(seq 1000 -1 0); do printf '%*sok\\n' $((4 * n)); done; } >t",
         "load t",
         1,
         "damaged",

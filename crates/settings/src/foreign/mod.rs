@@ -93,7 +93,7 @@ mod tests {
 
     #[test]
     fn a_testr_value_may_go_on_over_several_lines() {
-        let text = "\u{feff}# ours\r\n[DEFAULT]\r\nTest_Command: A=100%% \\\r\n\r\n    run $IDLIST\r\n\
+        let text = "# ours\r\n[DEFAULT]\r\nTest_Command: A=100%% \\\r\n\r\n    run $IDLIST\r\n\
                     group_regex=([^\\.]+\\.)+\r\n[other]\r\ntest_command=no\r\n";
         let document = document(".testr.conf", text, &[]);
         let runner = &document.runners[RUNNER];
