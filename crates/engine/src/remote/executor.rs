@@ -1,6 +1,7 @@
 //! The executor that sends each batch to a cluster.
 
 use super::bundle::Reach;
+use super::costs::{self, Costs};
 use super::{Bundle, Freight, Order, Remote, is_prebuilt};
 use crate::choose::Chosen;
 use crate::parallel::lock;
@@ -14,7 +15,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 /// Fits the jobs and their suites to a cluster, and gives how many actions to have in flight.
-pub(crate) fn fit(session: &mut Session, jobs: &mut [Job], asked: Option<u32>) -> u32 {
+pub(crate) fn fit(workspace: &Workspace, session: &mut Session, jobs: &mut [Job], asked: Option<u32>) -> u32 {
     let spreads: Vec<_> = (0..session.listed.len()).map(|at| spread(session, at)).collect();
     let labels: Vec<_> = session.listed.iter().map(|listed| listed.key.label()).collect();
     for job in jobs.iter_mut() {
@@ -29,7 +30,9 @@ pub(crate) fn fit(session: &mut Session, jobs: &mut [Job], asked: Option<u32>) -
     for (listed, _) in session.listed.iter_mut().zip(spreads).filter(|(_, it)| *it == Spread::Whole) {
         listed.traits.cohesion = Cohesion::Together;
     }
-    muster_plan::for_cluster(&mut session.listed, jobs, super::slots(asked))
+    let slots = muster_plan::for_cluster(&mut session.listed, jobs, super::slots(asked));
+    costs::recall(&workspace.cache, &mut session.listed);
+    slots.min(jobs.len().max(1) as u32)
 }
 
 fn spread(session: &Session, at: usize) -> Spread {
@@ -44,6 +47,7 @@ pub(crate) struct RemoteExecutor<'a> {
     run: u64,
     /// The first reason why the cluster could not do its job. It stops the run.
     trouble: Mutex<Option<anyhow::Error>>,
+    costs: Mutex<Costs>,
 }
 
 impl<'a> RemoteExecutor<'a> {
@@ -58,7 +62,8 @@ impl<'a> RemoteExecutor<'a> {
     ) -> Self {
         let workspace = &**setting.workspace;
         let run = if workspace.settings.document.cluster.cache { 0 } else { run };
-        let executor = Self { remote, workspace, session, run, trouble: Mutex::default() };
+        let executor =
+            Self { remote, workspace, session, run, trouble: Mutex::default(), costs: Mutex::default() };
         let sent = executor.freight(setting, chosen, emit).and_then(|freight| {
             if freight.contexts.is_empty() { Ok(None) } else { remote.ship(freight, setting.invocation) }
         });
@@ -96,7 +101,9 @@ impl<'a> RemoteExecutor<'a> {
         files.collect::<Option<BTreeSet<_>>>().into_iter().flatten().map(str::to_owned).collect()
     }
 
-    pub fn trouble(self) -> Option<anyhow::Error> {
+    /// Gives the reason why the cluster could not do its job, if there was one.
+    pub fn close(self) -> Option<anyhow::Error> {
+        lock(&self.costs).save(&self.workspace.cache);
         lock(&self.trouble).take()
     }
 
@@ -132,6 +139,7 @@ impl Executor for RemoteExecutor<'_> {
             }
             return;
         };
+        lock(&self.costs).observe(&batch.suite, clock::now().as_secs_f64() - sent, &reply.events);
         for mut event in reply.events {
             match &mut event {
                 // The worker's clock is its own, and its times count from the start of its action.

@@ -7,6 +7,7 @@ pub mod action;
 
 mod berth;
 mod bundle;
+mod costs;
 mod executor;
 mod packing;
 mod places;

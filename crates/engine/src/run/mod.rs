@@ -89,7 +89,7 @@ pub(crate) fn run_with(
         .or_else(|refusal| stopped_early(&supervisor, refusal))?;
     let mut plan = jobs::Plan::new(workspace, &mut session, &chosen, choice, setting.slots);
     let slots = match request.cluster {
-        Some(_) => remote::fit(&mut session, &mut plan.jobs, settings.jobs),
+        Some(_) => remote::fit(workspace, &mut session, &mut plan.jobs, settings.jobs),
         None => setting.slots,
     };
 
@@ -128,7 +128,7 @@ pub(crate) fn run_with(
             let remote = Remote { cluster, supervisor: &supervisor };
             let executor = RemoteExecutor::open(remote, setting, &session, &chosen, seat.run, &emit);
             pool::Pool::new(workspace, &session, &executor, &emit, queue).drain(slots);
-            problems.extend(executor.trouble().map(|error| format!("{error:#}")));
+            problems.extend(executor.close().map(|error| format!("{error:#}")));
             return session.close(|_| false);
         }
         let executor = session.executor(&supervisor, seat);
