@@ -89,15 +89,22 @@ function intercept(record, place) {
   const { get, set } = descriptors[place];
   const name = `${record.name}.${String(key)}`;
   const current = () => /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(object, key));
-  let probed = false;
+  let [probed, loading] = [false, false];
   const accessors = {
     get() {
-      const value = amend(object, key, () => apply(get, this, []));
-      watch(value, name, true);
-      return value;
+      loading = true;
+      try {
+        const value = amend(object, key, () => apply(get, this, []));
+        watch(value, name, true);
+        return value;
+      } finally {
+        loading = false;
+      }
     },
     /** @param {unknown} value */
     set(value) {
+      // A getter may keep what it has loaded by way of its own setter.
+      if (loading) return apply(set, this, [value]);
       if (!probed) probe(name, () => object[key]);
       probed = true;
       const [untouched, before] = [same(current(), descriptors[place]), object[key]];
