@@ -2,6 +2,7 @@
 
 use crate::session::Session;
 use crate::{Choice, Invocation};
+use muster_files::is_within;
 use muster_model::{Event, Refusal, Test};
 use muster_plan::{Filter, IdSet, Listed, Matcher, Selection, Want};
 use muster_settings::TestSettings;
@@ -63,7 +64,7 @@ impl Chosen {
             }
             chosen.selections.push(selection);
         }
-        chosen.accompany(suites, choice, &matchers);
+        chosen.accompany(suites, choice, &matchers, &folder);
 
         // A filter that names one listed test cannot be waiting behind another suite's broken file.
         let settled = |at: usize| matches!(matchers[at], Matcher::Id(..)) && hits[at] != Want::No;
@@ -95,19 +96,31 @@ impl Chosen {
         Ok(chosen)
     }
 
-    /// A check runs when a test of its project does, or when it is asked for itself.
-    fn accompany(&mut self, suites: &[Listed], choice: &Choice, matchers: &[Matcher]) {
+    /// A check runs when a test of its project does, or when it is asked for itself. A broad one is left
+    /// out where the user has picked some of the project's tests.
+    fn accompany(&mut self, suites: &[Listed], choice: &Choice, matchers: &[Matcher], folder: &Matcher) {
         for (at, check) in suites.iter().enumerate().filter(|(_, suite)| suite.traits.check) {
             let is_tested = |(suite, selection): (&Listed, &Selection)| {
                 !suite.traits.check && suite.key.project == check.key.project && !selection.is_empty()
             };
             let named = |matcher: &Matcher| matches!(matcher, Matcher::Id(id, _) if check.history.tests.contains_key(&**id));
-            let needed = suites.iter().zip(&self.selections).any(is_tested)
+            let takes_all =
+                |matcher: &Matcher| matches!(matcher, Matcher::Path(path) if is_within(&check.root, path));
+            let picked = choice.failing
+                || choice.ids.is_some()
+                || !(matchers.iter().any(takes_all) || (matchers.is_empty() && takes_all(folder)));
+            let (tested, spared) =
+                (suites.iter().zip(&self.selections).any(is_tested), check.traits.broad && picked);
+            let needed = (tested && !spared)
                 || (choice.failing && !check.history.failing.is_empty())
                 || matchers.iter().any(named)
-                || choice.affected.iter().filter(|_| !choice.failing).any(|affected| {
+                || choice.affected.iter().filter(|_| !choice.failing && !spared).any(|affected| {
                     check.tests.iter().any(|test| affected.want(&check.key, test) != Want::No)
                 });
+            if tested && !needed && !check.tests.is_empty() {
+                let ids: Vec<_> = check.tests.iter().map(|test| &*test.id).collect();
+                self.events.push(Event::info(format!("Left for a run of all tests: {}", ids.join(", "))));
+            }
             self.selections[at].keep(check, |_| needed);
         }
     }

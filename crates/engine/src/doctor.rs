@@ -45,7 +45,8 @@ pub fn examine(workspace: &Arc<Workspace>, invocation: &Invocation) -> Result<Ch
         runner: target.key.runner.to_string(),
         toolchain: toolchain.map_err(|error| problems.push(format!("{error:#}"))).ok(),
     });
-    let suites = suites.collect();
+    // A companion with nothing to do names no toolchain.
+    let suites = suites.filter(|suite| suite.toolchain.as_deref() != Some("")).collect();
     problems.extend(Store::open_existing(workspace.root()).err().map(|error| error.to_string()));
     let skipped = workspace.projects.iter().filter(|project| project.settings.skip);
     Ok(Checkup {

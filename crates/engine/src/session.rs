@@ -164,8 +164,18 @@ impl Session {
     /// Ends the suites, then tears the projects down, the last one first. `ran` says of each suite, by its
     /// place, whether any of its tests were run.
     pub fn close(&mut self, ran: impl Fn(usize) -> bool) -> Vec<Event> {
-        let suites = self.suites.iter_mut().enumerate().filter_map(|(at, suite)| Some((at, suite.take()?)));
-        let mut events: Vec<_> = suites.flat_map(|(at, mut suite)| suite.finish(ran(at))).collect();
+        // The tests come first. Broad checks only read, so they run side by side, and before any cleaning up.
+        let mut stages = [Vec::new(), Vec::new(), Vec::new()];
+        for (at, suite) in self.suites.iter_mut().enumerate() {
+            let Traits { check, broad, .. } = self.listed[at].traits;
+            let stage = if broad { 1 } else { 2 * usize::from(check) };
+            stages[stage].extend(suite.take().map(|suite| (suite, ran(at))));
+        }
+        let slots = self.projects.first().map_or(1, |(context, _)| context.slots);
+        let mut events = Vec::new();
+        for (stage, threads) in stages.into_iter().zip([1, slots, 1]) {
+            events.extend(parallel::map(stage, threads, |(mut suite, ran)| suite.finish(ran)).concat());
+        }
         events.extend(self.tear_down());
         for event in &mut events {
             if let Event::TestEnd(result) = event {

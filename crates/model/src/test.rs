@@ -103,6 +103,8 @@ pub struct Traits {
     /// A check, such as a type check, runs whenever a test of its project does, and only its failures
     /// are entries.
     pub check: bool,
+    /// A check of the whole project, such as a linter, which is not worth its time beside a few chosen tests.
+    pub broad: bool,
 }
 
 impl Default for Traits {
@@ -117,6 +119,7 @@ impl Default for Traits {
             overlap: 1,
             diagnose: false,
             check: false,
+            broad: false,
         }
     }
 }

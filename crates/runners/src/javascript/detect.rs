@@ -1,7 +1,7 @@
 //! Which packages have tests, and in which framework.
 
+use super::Framework;
 use super::package::{MANIFEST, Package, installed, mentions};
-use super::script::Framework;
 use crate::Found;
 use anyhow::Result;
 use camino::Utf8Path;
@@ -155,7 +155,7 @@ impl Survey<'_> {
             let outline = muster_syntax::javascript::outline(file.as_ref(), &text).unwrap_or_default();
             outline.tests > 0 && !others.clone().any(|other| outline.imports.iter().any(|it| it == other))
         };
-        let first = ["mocha", "jest", "vitest"].into_iter().find(|name| declared(name));
+        let first = Framework::PACKAGED.map(Framework::name).into_iter().find(|name| declared(name));
         first.is_none_or(|first| first == name) && candidates(self.tree, root).any(uses_globals)
     }
 }

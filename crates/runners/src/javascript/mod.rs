@@ -1,7 +1,9 @@
 //! JavaScript and TypeScript: reading `package.json`, and a runner for each framework.
 
+mod coverage;
 mod detect;
 mod files;
+mod framework;
 mod hosted;
 mod mocha;
 mod mutation;
@@ -9,23 +11,21 @@ mod node;
 mod package;
 mod prepare;
 mod script;
+mod trailing;
 mod tsconfig;
+mod turbo;
 mod typecheck;
 mod whole;
 mod worker;
 
-pub use hosted::{JEST, VITEST};
-pub use mocha::Mocha;
+pub use framework::Framework;
 pub use mutation::JavaScriptStager;
-pub use node::NodeTest;
+pub use trailing::Trailing;
 pub use typecheck::TypeCheck;
 pub use whole::Npm;
 
 use crate::Context;
 use anyhow::Result;
-
-/// How the names of test files end.
-const EXTENSIONS: &[&str] = &[".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"];
 
 fn node_version(context: &Context) -> Result<String> {
     Ok(format!("Node {}", context.version(context.command("node").arg("--version"))?))

@@ -1,10 +1,10 @@
 //! A `package.json`, and the packages that are installed for it.
 
-use super::script::TestScript;
+use super::Framework;
+use super::script::{Lookup, TestScript};
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_model::Refusal;
 use serde_json::Value;
-use std::collections::BTreeMap;
 use std::fs;
 
 pub const MANIFEST: &str = "package.json";
@@ -17,17 +17,19 @@ pub struct Package {
 }
 
 impl Package {
-    pub fn read(dir: &Utf8Path) -> Result<Self, Refusal> {
+    /// Null where the folder has none.
+    pub fn manifest_in(dir: &Utf8Path) -> Result<Value, Refusal> {
         let path = dir.join(MANIFEST);
-        let Ok(text) = fs::read_to_string(&path) else { return Ok(Self::default()) };
-        let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| Refusal::usage(format!("{path}:{}: {error}", error.line())))?;
-        let scripts = manifest["scripts"].as_object().into_iter().flatten();
-        let mut scripts: BTreeMap<_, _> =
-            scripts.filter_map(|(name, line)| Some((name.clone(), line.as_str()?.to_owned()))).collect();
+        let Ok(text) = fs::read_to_string(&path) else { return Ok(Value::Null) };
+        serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| Refusal::usage(format!("{path}:{}: {error}", error.line())))
+    }
+
+    pub fn read(dir: &Utf8Path) -> Result<Self, Refusal> {
+        let manifest = Self::manifest_in(dir)?;
         // A script that calls muster says nothing of the tests, and running it would never end.
         let is_muster = |word: &str| word.rsplit('/').next() == Some("muster");
-        let calls_muster = |line: &String| {
+        let calls_muster = |line: &str| {
             line.split(['&', ';', '|']).any(|command| {
                 command
                     .split_whitespace()
@@ -35,10 +37,13 @@ impl Package {
                     .is_some_and(is_muster)
             })
         };
-        if scripts.get("test").is_some_and(calls_muster) {
-            scripts.remove("test");
-        }
-        let script = TestScript::read(&scripts, &|file| mentions(&dir.join(file), "node:test"));
+        let lookup = Lookup {
+            is_node_test: &|file| mentions(&dir.join(file), "node:test"),
+            drives: &|framework: Framework| framework.outdated(dir).is_none(),
+        };
+        let scripts = manifest["scripts"].as_object();
+        let scripts = scripts.filter(|_| !manifest["scripts"]["test"].as_str().is_some_and(calls_muster));
+        let script = scripts.and_then(|scripts| TestScript::read(scripts, &lookup));
         Ok(Self { manifest, script })
     }
 

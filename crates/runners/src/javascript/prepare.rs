@@ -2,15 +2,15 @@
 
 use super::node::Patterns;
 use super::package::{MANIFEST, Package};
-use super::script::{Framework, Invocation, Step, TestScript, Word, join};
+use super::script::{Invocation, Step, TestScript, Word, join};
 use super::tsconfig::Tsconfig;
+use super::{Framework, Trailing, coverage, turbo};
 use crate::Context;
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
-use muster_model::{Event, Kind, Outcome, TestResult};
-use std::collections::BTreeMap;
+use camino::Utf8PathBuf;
+use muster_model::{Event, Kind, Outcome, Status};
+use std::collections::{BTreeMap, HashSet};
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 /// The packages that some open suite holds. A job's suites share them, so that each step runs once.
@@ -61,13 +61,13 @@ impl Prepared {
         self.run_leading(context)
     }
 
-    /// Runs `extra` shell lines and the steps that follow the tests. Gives an entry for each that fails.
-    pub fn run_after(&self, context: &Context, extra: &[String]) -> Vec<Event> {
-        let mut events = self.run_trailing(context, extra);
-        for outer in self.needs.iter().filter(|need| need.script.delegates) {
-            events.extend(outer.run_trailing(context, &[]));
-        }
-        events
+    /// The lines that follow the tests: the package's own, then those of the packages that delegate to it.
+    pub fn trailing(&self, kind: Trailing) -> impl Iterator<Item = (&Steps, &str)> {
+        let outer = self.needs.iter().filter(|need| need.script.delegates);
+        std::iter::once(&self.own).chain(outer).flat_map(move |steps| {
+            let lines = if kind == Trailing::Checks { &steps.checks } else { &steps.script.after };
+            lines.iter().map(move |step| (&**steps, step.line.as_str()))
+        })
     }
 }
 
@@ -80,8 +80,11 @@ pub struct Steps {
     /// The tsconfigs of the `tsc` steps that are left to muster's type check.
     pub checked: Vec<Utf8PathBuf>,
     script: TestScript,
+    /// Taken out of the script's steps.
+    checks: Vec<Step>,
     outcome: Mutex<Option<Result<(), Outcome>>>,
-    finished: AtomicBool,
+    /// The lines after the tests that have been started.
+    started: Mutex<HashSet<String>>,
 }
 
 impl Steps {
@@ -100,14 +103,31 @@ impl Steps {
             compiled: vec![],
             checked: vec![],
             outcome: Mutex::default(),
-            finished: AtomicBool::new(false),
+            checks: vec![],
+            started: Mutex::default(),
         };
         let (before, after) = (prepared.script.before.clone(), prepared.script.after.clone());
         prepared.script.before = before.into_iter().filter(|step| !prepared.takes_over(step)).collect();
         prepared.script.after = after.into_iter().filter(|step| !prepared.takes_over(step)).collect();
+        prepared.set_checks_apart();
+        if prepared.script.turbo {
+            let lines = turbo::prerequisites(&context.workspace.tree, root);
+            prepared.script.before.extend(lines.into_iter().map(Step::of));
+        }
         let prepared = Arc::new(prepared);
         open.insert(dir, Arc::downgrade(&prepared));
         Ok(prepared)
+    }
+
+    /// A check that follows another step after the tests may need that step, and so keeps its place.
+    fn set_checks_apart(&mut self) {
+        let script = &mut self.script;
+        let measuring =
+            script.invocations.iter().filter(|it| coverage::is_needed(&self.dir, &self.package, script, it));
+        self.checks = measuring.map(|invocation| Step::of(invocation.line.clone())).collect();
+        self.checks.extend(script.before.extract_if(.., |step| step.check));
+        let leading = script.after.iter().take_while(|step| step.check).count();
+        self.checks.extend(script.after.drain(..leading));
     }
 
     /// Whether muster's transpiler and type check do all that a step is there for.
@@ -166,9 +186,14 @@ impl Steps {
         let mut env = BTreeMap::from([("PATH".to_owned(), path.join(":"))]);
         if self.package.script.is_some() {
             env.insert("npm_lifecycle_event".into(), "test".into());
-            for key in ["name", "version"] {
-                let value = self.package.manifest[key].as_str();
-                env.extend(value.map(|value| (format!("npm_package_{key}"), value.to_owned())));
+            env.insert("npm_package_json".into(), self.dir.join(MANIFEST).into());
+            env.insert("INIT_CWD".into(), self.dir.to_string());
+            let manifest = &self.package.manifest;
+            let own = ["name", "version"].map(|key| (key.to_owned(), &manifest[key]));
+            let config = manifest["config"].as_object().into_iter().flatten();
+            for (key, value) in config.map(|(key, value)| (format!("config_{key}"), value)).chain(own) {
+                let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
+                env.extend((!value.is_null()).then(|| (format!("npm_package_{key}"), text)));
             }
         }
         env
@@ -193,20 +218,21 @@ impl Steps {
         Ok(outcome.insert(Ok(())).clone())
     }
 
-    fn run_trailing(&self, context: &Context, extra: &[String]) -> Vec<Event> {
-        let mut events = Vec::new();
-        let steps = if self.finished.swap(true, Ordering::Relaxed) { &[][..] } else { &self.script.after };
-        for line in extra.iter().chain(steps.iter().map(|step| &step.line)) {
-            let failure = match context.step(&self.shell(context, line), line, Kind::Error) {
-                Ok(Ok(_)) => continue,
-                Ok(Err(failure)) => failure,
-                Err(_) if context.supervisor.stopped().is_some() => break,
-                Err(error) => Outcome::failed(Kind::Setup, error.to_string()),
-            };
-            let id = format!("{}::{line}", muster_files::join(&self.root, MANIFEST));
-            events.push(Event::TestEnd(TestResult::new(context.key.test(id), failure)));
+    /// The id of the entry that a line has when it fails.
+    pub fn id_of(&self, line: &str) -> String {
+        format!("{}::{line}", muster_files::join(&self.root, MANIFEST))
+    }
+
+    /// Runs a line after the tests, unless another suite has. Gives its failure.
+    pub fn run_once(&self, context: &Context, line: &str) -> Option<Outcome> {
+        if !self.started.lock().unwrap_or_else(PoisonError::into_inner).insert(line.into()) {
+            return None;
         }
-        events
+        match context.step(&self.shell(context, line), line, Kind::Error) {
+            Ok(outcome) => outcome.err(),
+            Err(_) if context.supervisor.stopped().is_some() => Some(Outcome::of(Status::NotRun)),
+            Err(error) => Some(Outcome::failed(Kind::Setup, error.to_string())),
+        }
     }
 
     /// What the script gives a framework. Call it after [`Prepared::run_before`], which may make its files.
@@ -247,27 +273,11 @@ impl Steps {
         Ok(String::from_utf8_lossy(&printed).split_terminator('\0').map(Into::into).collect())
     }
 
-    /// Where a framework runs under a coverage tool: a note, and the line to run afterwards where the
-    /// tool has thresholds, which only it can judge. `own` tells whether Node's own coverage has them.
-    pub fn coverage(&self, framework: Framework, own: Option<bool>) -> Option<(Event, Option<String>)> {
-        let invocation = self.invocation(framework).filter(|it| own.is_some() || !it.coverage.is_empty())?;
-        let files =
-            [".c8rc", ".c8rc.json", ".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js"];
-        let read = |name: &&str| std::fs::read_to_string(Utf8Path::join(&self.dir, name)).ok();
-        let mut settings: Vec<_> = files.iter().filter_map(read).collect();
-        settings.extend(["c8", "nyc"].map(|key| self.package.manifest[key].to_string()));
-        settings.push(join(&invocation.coverage));
-        let judges =
-            |text: &String| ["check-coverage", "checkCoverage", "--100"].iter().any(|it| text.contains(it));
-        let line = &invocation.line;
-        Some(if own.unwrap_or_else(|| settings.iter().any(judges)) {
-            (
-                Event::info(format!("`{line}` has coverage thresholds, so it also runs as it is")),
-                Some(line.clone()),
-            )
-        } else {
-            (Event::info(format!("`{line}` runs without its coverage report")), None)
-        })
+    /// Says that a framework's coverage tool is left out, where it is.
+    pub fn coverage_note(&self, framework: Framework) -> Option<Event> {
+        let line = &self.invocation(framework).filter(|it| coverage::is_measured(it))?.line;
+        let is_left_out = self.checks.iter().all(|check| check.line != *line);
+        is_left_out.then(|| Event::info(format!("`{line}` runs without its coverage report")))
     }
 }
 

@@ -3,11 +3,12 @@
 use super::detect::{self, Claim};
 use super::package::MANIFEST;
 use super::prepare::Prepared;
+use super::{Framework, trailing};
 use crate::{Context, Found, Listing, Query, Runner, Suite};
 use anyhow::Result;
 use muster_files::{Tree, join};
 use muster_model::protocol::End;
-use muster_model::{Batch, Kind, Outcome, Refusal, Seat, Status, Test, Traits};
+use muster_model::{Batch, Event, Kind, Outcome, Refusal, Seat, Status, Test, Traits};
 use muster_settings::Settings;
 use muster_supervise::{Flow, Halt, Monitor, Wiring, Worker, describe};
 use std::process::Command;
@@ -23,6 +24,11 @@ impl Runner for Npm {
         detect::projects(tree, Claim::Whole)
     }
 
+    /// For the steps of a workspace's script that runs this one.
+    fn companions(&self) -> &'static [&'static str] {
+        &[trailing::CHECKS, trailing::STEPS]
+    }
+
     fn toolchain(&self, context: &Context) -> Result<String> {
         super::node_version(context)
     }
@@ -35,6 +41,31 @@ impl Runner for Npm {
 struct Whole {
     context: Context,
     prepared: Prepared,
+}
+
+impl Whole {
+    fn script(&self, name: &str) -> &str {
+        self.prepared.package.manifest["scripts"][name].as_str().unwrap_or_default()
+    }
+
+    /// What npm would run. Mutants face it without its linters and coverage tools, which would judge
+    /// muster's switches.
+    fn line(&self) -> Result<String> {
+        let steps = self.prepared.package.script.as_ref().map_or(&[][..], |script| &script.after);
+        let extra = shlex::try_join(self.context.args.iter().map(String::as_str))?;
+        let parts: Vec<_> = if super::mutation::is_staged(&self.context)
+            && extra.is_empty()
+            && steps.iter().any(|step| !step.check)
+        {
+            let tests = steps.iter().filter(|step| !step.check);
+            tests.map(|step| step.uncovered.as_ref().unwrap_or(&step.line).clone()).collect()
+        } else {
+            let own = format!("{} {extra}", self.script("test"));
+            vec![self.script("pretest").into(), own, self.script("posttest").into()]
+        };
+        let parts = parts.iter().filter(|part| !part.trim().is_empty()).map(|part| format!("(\n{part}\n)"));
+        Ok(parts.collect::<Vec<_>>().join(" && "))
+    }
 }
 
 impl Suite for Whole {
@@ -59,16 +90,24 @@ impl Suite for Whole {
         }
         let file = join(&project.root, MANIFEST);
         let test = Test { file: Some(file.as_str().into()), ..Test::new(format!("{file}::test")) };
-        Ok(Listing { tests: vec![test], events: vec![] })
+        let called = self.prepared.package.script.iter().flat_map(|script| &script.after);
+        let called: Vec<_> = called.flat_map(|step| &step.words).map(super::script::program_name).collect();
+        let note = |framework: Framework| {
+            let (name, oldest) = (framework.name(), framework.oldest());
+            let version = framework.outdated(&context.dir()).filter(|_| called.contains(&name))?;
+            Some(Event::info(format!(
+                "{name} {version} is older than {oldest}, so {file}::test runs as one test"
+            )))
+        };
+        Ok(Listing { tests: vec![test], events: Framework::PACKAGED.into_iter().filter_map(note).collect() })
     }
 
     fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {
-        let scripts = &self.prepared.package.manifest["scripts"];
-        let extra = shlex::try_join(self.context.args.iter().map(String::as_str))?;
-        let part = |name, extra| Some(format!("(\n{} {extra}\n)", scripts[name].as_str()?));
-        let parts = [part("pretest", ""), part("test", &extra), part("posttest", "")];
-        let line = parts.into_iter().flatten().collect::<Vec<_>>().join(" && ");
-        let mut command = self.prepared.shell(&self.context, &line);
+        let mut command = self.prepared.shell(&self.context, &self.line()?);
+        // Outside CI these wait for changes, even without a terminal.
+        if ["react-scripts test", "craco test"].iter().any(|watcher| self.script("test").contains(watcher)) {
+            command.env("CI", "true");
+        }
         command.envs(seat.env());
         Ok(Box::new(Script { command }))
     }

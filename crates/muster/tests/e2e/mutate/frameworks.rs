@@ -148,3 +148,17 @@ fn the_type_check_sets_ill_typed_mutants_aside() {
         assert!(mutants.get("{}")["statusReason"].as_str().unwrap().starts_with("TS2355"));
     }
 }
+
+#[test]
+fn a_scripts_linter_never_sees_the_switches() {
+    for tests in ["node --test", "node check.js"] {
+        let sandbox = Sandbox::new(&[
+            ("package.json", &json!({ "scripts": { "test": format!("xo && {tests}") } }).to_string()),
+            ("node_modules/.bin/xo", "#!/bin/sh\n! grep -q muster a.js"),
+            ("a.js", "exports.n = 6 * 7;"),
+            ("a.test.js", "require('node:assert').equal(require('./a').n, 42);"),
+            ("check.js", "require('./a.test.js');"),
+        ]);
+        Mutants::judge(&sandbox, &["a.js"]).are(&[("6 / 7", "Killed")]);
+    }
+}

@@ -201,3 +201,27 @@ fn the_first_event_has_the_total_even_of_generated_tests() {
     assert_eq!(first["total"], 3, "{ran}");
     sandbox.muster(&[]).code(0).says("Running 3 tests");
 }
+
+#[test]
+fn a_shared_worker_lets_tests_read_all_of_each_built_in_module() {
+    let file = "
+        import test from 'node:test';
+        import assert from 'node:assert';
+        import { builtinModules } from 'node:module';
+        import { env } from 'node:process';
+        test('reads', async () => {
+          assert.equal(env, process.env);
+          for (const name of builtinModules.filter((name) => !/^(_|node:|domain)/.test(name))) {
+            const all = (await import(`node:${name}`)).default;
+            for (const key of Object.keys(all)) all[key];
+          }
+          for (const key of Object.getOwnPropertyNames(globalThis)) globalThis[key];
+        });
+    ";
+    for sandbox in on_each_node(&[("a.test.mjs", file), ("b.test.mjs", "import 'node:test';")]) {
+        sandbox
+            .json(&["run", "-j1"])
+            .code(0)
+            .results(&[("a.test.mjs::reads", "passed"), ("b.test.mjs", "passed")]);
+    }
+}

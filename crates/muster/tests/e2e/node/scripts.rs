@@ -92,3 +92,77 @@ fn an_unknown_framework_runs_whole_or_is_named() {
     sandbox.write("package.json", "{\n,}");
     sandbox.muster(&[]).code(2).says("package.json:2");
 }
+
+/// A program that notes its name in `log`, and fails while a file `NAME.fails` exists.
+fn noting(name: &str) -> String {
+    format!("#!/bin/sh\necho {name} \"$@\" >> ../log\ntest ! -e {name}.fails")
+}
+
+#[test]
+fn a_step_that_failed_stays_failing_until_it_passes() {
+    let scripts = manifest(serde_json::json!({ "test": "node --test && sh after.sh" }));
+    let sandbox =
+        on_node("20", &[("package.json", &scripts), ("after.sh", "exit 1"), ("a.test.js", &checking("1"))]);
+    let step = ("package.json::sh after.sh", "error");
+    sandbox.muster(&["run", "--affected"]).code(1);
+    for again in ["--failing", "--affected", step.0] {
+        sandbox.json(&["run", again]).code(1).results(&[step]);
+    }
+    sandbox.write("after.sh", "exit 0");
+    sandbox.muster(&["run", "--affected"]).code(0);
+    sandbox.muster(&["failing"]).code(0);
+    sandbox.write("after.sh", "exit 2");
+    sandbox.muster(&["run", "--affected"]).code(1);
+}
+
+#[test]
+fn checks_follow_a_run_of_all_tests_and_hide_none() {
+    let line = "eslint . && c8 node --test && c8 check-coverage && clean";
+    let sandbox = on_node(
+        "20",
+        &[
+            ("package.json", &manifest(serde_json::json!({ "test": line }))),
+            ("node_modules/.bin/eslint", &noting("eslint")),
+            ("node_modules/.bin/c8", &noting("c8")),
+            ("node_modules/.bin/clean", &noting("clean")),
+            ("eslint.fails", ""),
+            ("a.test.js", &checking("1")),
+        ],
+    );
+    let passed = ("a.test.js::holds", "passed");
+    sandbox.json(&["run", "a.test.js"]).code(0).results(&[passed]).says("package.json::eslint .");
+    assert_eq!(sandbox.read("../log"), "clean\n");
+    sandbox.json(&[]).code(1).results(&[passed, ("package.json::eslint .", "error")]);
+    assert_eq!(sandbox.read("../log"), "clean\nc8 node --test\neslint .\nc8 check-coverage\nclean\n");
+    sandbox.muster(&["run", "--failing"]).code(1);
+}
+
+#[test]
+fn what_turborepo_runs_before_tests_runs_first() {
+    let sandbox = on_node(
+        "20",
+        &[
+            ("package.json", &manifest(serde_json::json!({ "test": "turbo run test" }))),
+            ("turbo.json", r#"{"tasks": {"test": {"dependsOn": ["^build", "^test"]} /* a comment */}}"#),
+            ("node_modules/.bin/turbo", &noting("turbo")),
+            ("app/package.json", &manifest(serde_json::json!({ "test": "node --test" }))),
+            ("app/a.test.js", &checking("require('fs').existsSync('../../log')")),
+        ],
+    );
+    sandbox.json(&[]).code(0).results(&[("app/a.test.js::holds", "passed")]);
+    assert_eq!(sandbox.read("../log"), "turbo run build --filter=*^...\n");
+}
+
+#[test]
+fn a_framework_that_is_too_old_runs_as_one_test() {
+    let sandbox = on_node(
+        "20",
+        &[
+            ("package.json", &manifest(serde_json::json!({ "test": "mocha" }))),
+            ("node_modules/mocha/package.json", r#"{"version": "3.5.3"}"#),
+            ("node_modules/.bin/mocha", &noting("mocha")),
+            ("mocha.fails", ""),
+        ],
+    );
+    sandbox.json(&[]).code(1).results(&[("package.json::test", "error")]).says("mocha 3.5.3 is older");
+}

@@ -1,17 +1,13 @@
 //! Frameworks that run test files in a pool of their own: vitest and jest. One worker takes all of a
 //! project's files, so that global set-ups, limits on workers and coverage mean what they do without muster.
 
-use super::detect::{self, Claim};
-use super::package::{Package, installed};
+use super::Framework;
 use super::prepare::{Launch, Prepared};
-use super::script::Framework;
-use crate::{Context, Found, Listing, Query, Runner, Suite};
+use crate::{Context, Listing, Query, Suite};
 use anyhow::Result;
 use camino::Utf8PathBuf;
-use muster_files::Tree;
 use muster_model::protocol::Request;
-use muster_model::{Cohesion, Event, Refusal, Seat, Traits};
-use muster_settings::Settings;
+use muster_model::{Cohesion, Event, Seat, TestResult, Traits};
 use muster_supervise::{Peer, Worker};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashSet};
@@ -37,70 +33,17 @@ const SHIM: [(&str, &str); 10] = shim![
     "vitest/worker.cjs"
 ];
 
-#[derive(Clone, Copy)]
-pub struct Hosted {
-    framework: Framework,
-    oldest_major: u32,
-}
-
-pub const VITEST: Hosted = Hosted { framework: Framework::Vitest, oldest_major: 3 };
-pub const JEST: Hosted = Hosted { framework: Framework::Jest, oldest_major: 29 };
-
-impl Hosted {
-    /// The folder and version of the project's copy.
-    fn locate(self, context: &Context) -> Result<(Utf8PathBuf, String)> {
-        let (name, project) = (self.name(), &context.project);
-        let home = installed(&context.dir(), name).ok_or_else(|| {
-            Refusal::unable(format!(
-                "project {} needs {name}, which is not in node_modules. Install its packages, or leave it out with {}",
-                project.name,
-                project.skip_advice()
-            ))
-        })?;
-        let version = Package::read(&home)?.manifest["version"].as_str().unwrap_or_default().to_owned();
-        Ok((home.canonicalize_utf8()?, version))
-    }
-}
-
-impl Runner for Hosted {
-    fn name(&self) -> &'static str {
-        self.framework.name()
-    }
-
-    fn extensions(&self) -> &'static [&'static str] {
-        super::EXTENSIONS
-    }
-
-    fn companions(&self) -> &'static [&'static str] {
-        &[super::typecheck::NAME]
-    }
-
-    fn detect(&self, tree: &Tree, _: &Settings) -> Result<Vec<Found>> {
-        detect::projects(tree, Claim::Framework(self.framework))
-    }
-
-    fn toolchain(&self, context: &Context) -> Result<String> {
-        Ok(format!("{} {} on {}", self.name(), self.locate(context)?.1, super::node_version(context)?))
-    }
-
-    fn open(&self, context: Context) -> Result<Box<dyn Suite>> {
-        let (home, version) = self.locate(&context)?;
-        let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
-        if major.is_some_and(|major| major < self.oldest_major) {
-            return super::Npm.open(context);
-        }
-        Ok(Box::new(HostedSuite {
-            framework: self.framework,
-            prepared: Prepared::open(&context)?,
-            scratch: TempDir::with_prefix("muster-")?,
-            launch: Launch::default(),
-            warm: Mutex::default(),
-            listed: Vec::new(),
-            afterwards: None,
-            home,
-            context,
-        }))
-    }
+pub fn open(framework: Framework, context: Context) -> Result<Box<dyn Suite>> {
+    Ok(Box::new(HostedSuite {
+        framework,
+        home: framework.require(&context)?.home,
+        prepared: Prepared::open(&context)?,
+        scratch: TempDir::with_prefix("muster-")?,
+        launch: Launch::default(),
+        warm: Mutex::default(),
+        listed: Vec::new(),
+        context,
+    }))
 }
 
 struct HostedSuite {
@@ -114,8 +57,6 @@ struct HostedSuite {
     warm: Mutex<Option<Peer>>,
     /// The ids of the listing, where it holds all of the suite.
     listed: Vec<Arc<str>>,
-    /// The script's own line, where a coverage tool around the framework has thresholds.
-    afterwards: Option<String>,
 }
 
 impl HostedSuite {
@@ -192,12 +133,7 @@ impl Suite for HostedSuite {
         answer.tests.iter_mut().for_each(|test| test.unit = Some(unit.clone()));
         self.listed =
             answer.tests.iter().filter(|_| query.within.is_empty()).map(|test| test.id.clone()).collect();
-        if let Some((note, line)) =
-            self.prepared.coverage(self.framework, None).filter(|_| !query.only_listing)
-        {
-            answer.events.push(note);
-            self.afterwards = line.filter(|_| query.within.is_empty());
-        }
+        answer.events.extend(self.prepared.coverage_note(self.framework).filter(|_| !query.only_listing));
         Ok(answer.into())
     }
 
@@ -213,10 +149,10 @@ impl Suite for HostedSuite {
         // Naming the tests may have run a global set-up, which wants its teardown.
         let mut events =
             self.take_warm().map(|mut peer| self.ask(&mut peer, &Request::Stop).events).unwrap_or_default();
-        let line = self.afterwards.take().or_else(|| self.line_for_coverage());
-        events.extend(
-            ran.then(|| self.prepared.run_after(&self.context, line.as_slice())).into_iter().flatten(),
-        );
+        let (context, line) = (&self.context, self.line_for_coverage().filter(|_| ran));
+        let failure = line.and_then(|line| self.prepared.run_once(context, &line));
+        let entry = |failure| Event::TestEnd(TestResult::new(context.key.test(context.key.label()), failure));
+        events.extend(failure.map(entry));
         events
     }
 }

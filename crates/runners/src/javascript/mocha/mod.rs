@@ -1,67 +1,24 @@
 //! The mocha runner.
 
-use super::detect::{self, Claim};
 use super::files::normalize;
-use super::package::{MANIFEST, installed};
 use super::prepare::Prepared;
-use super::script::Framework;
 use super::worker::{Service, Starter};
-use crate::{Context, Found, Listing, Query, Runner, Suite};
+use super::{Framework, detect};
+use crate::{Context, Listing, Query, Suite};
 use anyhow::{Context as _, Result};
-use muster_files::{Tree, is_within};
+use muster_files::is_within;
 use muster_model::protocol::Request;
-use muster_model::{Cohesion, Event, Refusal, Seat, Traits};
-use muster_settings::Settings;
+use muster_model::{Cohesion, Event, Seat, Traits};
 use muster_supervise::{Peer, Worker};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-pub struct Mocha;
-
-impl Runner for Mocha {
-    fn name(&self) -> &'static str {
-        Framework::Mocha.name()
-    }
-
-    fn manifests(&self) -> &'static [&'static str] {
-        &[MANIFEST]
-    }
-
-    fn extensions(&self) -> &'static [&'static str] {
-        super::EXTENSIONS
-    }
-
-    fn detect(&self, tree: &Tree, _settings: &Settings) -> Result<Vec<Found>> {
-        detect::projects(tree, Claim::Framework(Framework::Mocha))
-    }
-
-    fn companions(&self) -> &'static [&'static str] {
-        &[super::typecheck::NAME]
-    }
-
-    fn interpreter(&self, _: &Context) -> Option<String> {
-        Some("node".into())
-    }
-
-    fn toolchain(&self, context: &Context) -> Result<String> {
-        require_mocha(context)?;
-        super::node_version(context)
-    }
-
-    fn open(&self, context: Context) -> Result<Box<dyn Suite>> {
-        let prepared = Prepared::open(&context)?;
-        let (lister, loading) = (Mutex::default(), Duration::ZERO);
-        Ok(Box::new(MochaSuite { context, prepared, starter: None, lister, loading, afterwards: None }))
-    }
-}
-
-fn require_mocha(context: &Context) -> Result<(), Refusal> {
-    installed(&context.dir(), "mocha").map(drop).ok_or_else(|| {
-        let (name, advice) = (&context.project.name, context.project.skip_advice());
-        Refusal::unable(format!("project {name} needs mocha, which is not installed. Run `npm install`, or leave it out with {advice}"))
-    })
+pub fn open(context: Context) -> Result<Box<dyn Suite>> {
+    let prepared = Prepared::open(&context)?;
+    let (lister, loading) = (Mutex::default(), Duration::ZERO);
+    Ok(Box::new(MochaSuite { context, prepared, starter: None, lister, loading }))
 }
 
 struct MochaSuite {
@@ -72,8 +29,6 @@ struct MochaSuite {
     lister: Mutex<Option<Peer>>,
     /// How long that took.
     loading: Duration,
-    /// A shell line to run after the tests.
-    afterwards: Option<String>,
 }
 
 impl MochaSuite {
@@ -133,7 +88,7 @@ impl Suite for MochaSuite {
         if let Err(failure) = self.prepared.run_before(&context)? {
             return Ok(Listing::failed(&context.key, failure));
         }
-        require_mocha(&context)?;
+        Framework::Mocha.require(&context)?;
         let mut launch = self.prepared.launch(&context, Framework::Mocha)?;
         let mut compiled = Vec::new();
         for config in &self.prepared.compiled {
@@ -160,9 +115,7 @@ impl Suite for MochaSuite {
         listing.tests.retain(|test| {
             !nested.iter().any(|root| test.file.as_ref().is_some_and(|file| is_within(file, root)))
         });
-        let (note, line) = self.prepared.coverage(Framework::Mocha, None).unzip();
-        listing.events.extend(note);
-        self.afterwards = line.flatten();
+        listing.events.extend(self.prepared.coverage_note(Framework::Mocha));
         self.lister = Mutex::new(lister.filter(|_| !query.only_listing && !self.reads_seat(&starter)));
         self.starter = Some(starter);
         Ok(listing)
@@ -174,9 +127,5 @@ impl Suite for MochaSuite {
             return Ok(Box::new(peer));
         }
         Ok(Box::new(self.starter.as_ref().context("the suite was not listed")?.start(Some(seat))?))
-    }
-
-    fn finish(&mut self, ran: bool) -> Vec<Event> {
-        if ran { self.prepared.run_after(&self.context, self.afterwards.as_slice()) } else { Vec::new() }
     }
 }

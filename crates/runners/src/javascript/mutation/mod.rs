@@ -22,6 +22,11 @@ use worker::{Board, Switched};
 /// Holds the path of `switch.cjs`, which the shims tell of each file and test.
 const SWITCH_VARIABLE: &str = "MUSTER_SWITCH";
 
+/// Whether a suite runs in the instrumented copy.
+pub fn is_staged(context: &Context) -> bool {
+    context.env.contains_key(SWITCH_VARIABLE)
+}
+
 pub struct JavaScriptStager;
 
 impl Stager for JavaScriptStager {

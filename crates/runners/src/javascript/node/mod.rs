@@ -5,20 +5,20 @@ mod patterns;
 
 pub use patterns::Patterns;
 
-use super::detect::{self, Claim, has_test_name};
-use super::package::{MANIFEST, quotes};
+use super::Framework;
+use super::detect::{self, has_test_name};
+use super::package::quotes;
 use super::prepare::Prepared;
-use super::script::{Framework, NodeFlags, Word};
+use super::script::{NodeFlags, Word};
 use super::tsconfig::Tsconfig;
 use super::worker::{Service, Starter};
-use crate::{Context, Found, Listing, Query, Runner, Suite};
+use crate::{Context, Listing, Query, Suite};
 use anyhow::{Context as _, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use counts::Counts;
-use muster_files::{Tree, is_within, relative};
+use muster_files::{is_within, relative};
 use muster_model::protocol::Request;
 use muster_model::{Cohesion, Event, Kind, Outcome, Refusal, Seat, Test, Traits};
-use muster_settings::Settings;
 use muster_supervise::{Peer, Worker};
 use muster_syntax::javascript::{needs_transpiling, outline};
 use std::collections::HashSet;
@@ -27,46 +27,9 @@ use std::time::Duration;
 /// Loading this many files costs about as much as starting another process for them.
 const FEW_FILES: usize = 16;
 
-pub struct NodeTest;
-
-impl Runner for NodeTest {
-    fn name(&self) -> &'static str {
-        Framework::Node.name()
-    }
-
-    fn manifests(&self) -> &'static [&'static str] {
-        &[MANIFEST]
-    }
-
-    fn extensions(&self) -> &'static [&'static str] {
-        super::EXTENSIONS
-    }
-
-    fn detect(&self, tree: &Tree, _settings: &Settings) -> Result<Vec<Found>> {
-        detect::projects(tree, Claim::Framework(Framework::Node))
-    }
-
-    fn companions(&self) -> &'static [&'static str] {
-        &[super::typecheck::NAME]
-    }
-
-    fn interpreter(&self, _: &Context) -> Option<String> {
-        Some("node".into())
-    }
-
-    fn toolchain(&self, context: &Context) -> Result<String> {
-        super::node_version(context)
-    }
-
-    fn open(&self, context: Context) -> Result<Box<dyn Suite>> {
-        Ok(Box::new(NodeSuite {
-            prepared: Prepared::open(&context)?,
-            context,
-            starter: None,
-            counts: Counts::default(),
-            afterwards: None,
-        }))
-    }
+pub fn open(context: Context) -> Result<Box<dyn Suite>> {
+    let prepared = Prepared::open(&context)?;
+    Ok(Box::new(NodeSuite { context, prepared, starter: None, counts: Counts::default() }))
 }
 
 /// The major and minor version of the project's Node.
@@ -163,8 +126,6 @@ struct NodeSuite {
     prepared: Prepared,
     starter: Option<Starter>,
     counts: Counts,
-    /// A shell line to run after the tests.
-    afterwards: Option<String>,
 }
 
 impl NodeSuite {
@@ -267,7 +228,7 @@ impl Suite for NodeSuite {
         let mut starter = self.starter(mocks_modules)?;
         starter.shared = !starter.flags.hooked
             && !context.settings().isolated
-            && (files.len() > 1 || context.env.contains_key("MUSTER_SWITCH"));
+            && (files.len() > 1 || super::mutation::is_staged(context));
         let mut listing = match query.exact {
             true => self.name_tests(&starter, &files, query)?,
             false => Listing { tests: groups, events: vec![] },
@@ -284,10 +245,9 @@ impl Suite for NodeSuite {
                 Outcome::failed(Kind::Setup, "the `test` script names this file, which does not exist"),
             );
         }
-        let own = starter.flags.coverage.then_some(starter.flags.thresholds);
-        let (note, line) = self.prepared.coverage(Framework::Node, own).unzip();
-        listing.events.extend(note.into_iter().chain(starter.notes()));
-        self.afterwards = line.flatten();
+        listing
+            .events
+            .extend(self.prepared.coverage_note(Framework::Node).into_iter().chain(starter.notes()));
         self.counts = counts;
         self.starter = Some(starter);
         Ok(listing)
@@ -297,10 +257,10 @@ impl Suite for NodeSuite {
         Ok(Box::new(self.starter.as_ref().context("the suite was not listed")?.start(Some(seat))?))
     }
 
-    fn finish(&mut self, ran: bool) -> Vec<Event> {
+    fn finish(&mut self, _ran: bool) -> Vec<Event> {
         if let Some(starter) = &self.starter {
             self.counts.save(&self.context, starter.service.take_counts());
         }
-        if ran { self.prepared.run_after(&self.context, self.afterwards.as_slice()) } else { Vec::new() }
+        Vec::new()
     }
 }

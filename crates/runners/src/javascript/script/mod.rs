@@ -1,34 +1,27 @@
 //! What a package's `test` script does: its steps, and the frameworks that it starts.
 
 mod node_flags;
+mod programs;
 mod shell;
 
 pub use node_flags::NodeFlags;
+pub use programs::{program_name, reads_coverage};
 pub use shell::{Word, join};
 
-use std::collections::BTreeMap;
+use super::Framework;
+use programs::{framework_named, is_named_as_lint, texts};
+
+/// A manifest's `scripts`, in their order.
+pub type Scripts = serde_json::Map<String, serde_json::Value>;
 
 /// How deep scripts may call each other before that counts as a loop.
 const DEEPEST: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Framework {
-    Node,
-    Mocha,
-    Vitest,
-    Jest,
-}
-
-impl Framework {
-    /// The name of its runner, and of its package where it has one.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Node => "node",
-            Self::Mocha => "mocha",
-            Self::Vitest => "vitest",
-            Self::Jest => "jest",
-        }
-    }
+/// What the reader must ask of the package's files.
+pub struct Lookup<'a> {
+    pub is_node_test: &'a dyn Fn(&str) -> bool,
+    /// Whether muster can drive the installed version.
+    pub drives: &'a dyn Fn(Framework) -> bool,
 }
 
 /// One command of the script.
@@ -38,6 +31,16 @@ pub struct Step {
     pub line: String,
     /// The program and its arguments, without wrappers such as `npx`.
     pub words: Vec<Word>,
+    /// The line without the coverage tool that it runs under, if any.
+    pub uncovered: Option<String>,
+    /// It judges the package as a whole, as a linter does, and no test needs it.
+    pub check: bool,
+}
+
+impl Step {
+    pub fn of(line: String) -> Self {
+        Self { line, ..Self::default() }
+    }
 }
 
 /// A command that starts a framework. Its words are not yet expanded.
@@ -65,14 +68,17 @@ pub struct TestScript {
     pub after: Vec<Step>,
     /// It runs the test scripts of the packages inside this one.
     pub delegates: bool,
+    /// It does so through Turborepo, whose config can name tasks that come first.
+    pub turbo: bool,
 }
 
 impl TestScript {
     /// None where there is no `test` script. One that starts no known framework and does not delegate
-    /// can only be run as a whole. `is_node_test` tells whether a file uses node:test.
-    pub fn read(scripts: &BTreeMap<String, String>, is_node_test: &dyn Fn(&str) -> bool) -> Option<Self> {
-        scripts.get("test").filter(|line| !line.trim().is_empty() && !line.contains("no test specified"))?;
-        let mut reader = Reader { scripts, is_node_test, script: Self::default() };
+    /// can only be run as a whole.
+    pub fn read(scripts: &Scripts, lookup: &Lookup) -> Option<Self> {
+        let line = scripts.get("test")?.as_str();
+        line.filter(|line| !line.trim().is_empty() && !line.contains("no test specified"))?;
+        let mut reader = Reader { scripts, lookup, linting: false, script: Self::default() };
         Some(reader.call("test", &[], &[], 0).map(|()| reader.script).unwrap_or_default())
     }
 
@@ -86,18 +92,22 @@ impl TestScript {
 }
 
 struct Reader<'a> {
-    scripts: &'a BTreeMap<String, String>,
-    is_node_test: &'a dyn Fn(&str) -> bool,
+    scripts: &'a Scripts,
+    lookup: &'a Lookup<'a>,
+    /// Whether the script at hand is named as a linter's.
+    linting: bool,
     script: TestScript,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// Reads a script with its `pre` and `post` scripts, as npm runs it.
     fn call(&mut self, name: &str, env: &[Word], extra: &[Word], depth: usize) -> Option<()> {
         let parts = [(format!("pre{name}"), &[][..]), (name.into(), extra), (format!("post{name}"), &[])];
         for (name, extra) in parts {
-            if let Some(line) = self.scripts.get(&name) {
+            if let Some(line) = self.scripts.get(&name).and_then(|line| line.as_str()) {
+                let outer = std::mem::replace(&mut self.linting, is_named_as_lint(&name));
                 self.line(&format!("{line} {}", join(extra)), env.to_vec(), depth)?;
+                self.linting = outer;
             }
         }
         (depth < DEEPEST).then_some(())
@@ -111,7 +121,7 @@ impl Reader<'_> {
         };
         let commands = shell::commands(line).filter(|commands| !commands.iter().any(is_stateful));
         let Some(commands) = commands.filter(|_| depth < DEEPEST) else {
-            self.script.after.push(Step { line: exporting(&env, line.trim()), words: vec![] });
+            self.script.after.push(Step { check: self.linting, ..Step::of(exporting(&env, line.trim())) });
             return (depth < DEEPEST).then_some(());
         };
         for words in commands {
@@ -127,9 +137,16 @@ impl Reader<'_> {
     fn command(&mut self, whole: &[Word], inherited: &[Word], depth: usize) -> Option<()> {
         let line = exporting(inherited, &join(whole));
         let mut env = inherited.to_vec();
-        let (words, coverage) = unwrap(whole, &mut env, self.scripts);
-        let texts: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
-        if delegates(&texts) {
+        let (words, coverage) = programs::unwrap(whole, &mut env, self.scripts);
+        let texts = texts(words);
+        if programs::delegates(&texts) {
+            if texts[0] == "turbo" {
+                self.script.turbo = true;
+                self.script.after.extend(programs::other_tasks(&texts).into_iter().map(|task| {
+                    let line = exporting(&env, &format!("turbo run {task}"));
+                    Step { check: is_named_as_lint(task), ..Step::of(line) }
+                }));
+            }
             self.reach_tests();
             self.script.delegates = true;
             return Some(());
@@ -143,13 +160,20 @@ impl Reader<'_> {
             }
             return Some(());
         }
-        let step = Step { line: line.clone(), words: words.to_vec() };
-        let Some((framework, node_flags, args)) = self.framework(words) else {
-            self.script.after.push(step);
-            return Some(());
+        let step = Step {
+            line: line.clone(),
+            words: words.to_vec(),
+            uncovered: (!coverage.is_empty()).then(|| exporting(&env, &join(words))),
+            // A linter's script may build first.
+            check: programs::is_checker(words) || (self.linting && !line.contains("build")),
         };
-        let (node_flags, args, coverage) = (node_flags.to_vec(), args.to_vec(), coverage.to_vec());
-        self.add(Invocation { framework, env, node_flags, args, coverage, line }, step);
+        match self.framework(words).filter(|(framework, ..)| (self.lookup.drives)(*framework)) {
+            Some((framework, node_flags, args)) => {
+                let coverage = coverage.to_vec();
+                self.add(Invocation { framework, env, node_flags, args, coverage, line }, step);
+            }
+            None => self.script.after.push(step),
+        }
         Some(())
     }
 
@@ -157,7 +181,7 @@ impl Reader<'_> {
         self.script.before.append(&mut self.script.after);
     }
 
-    /// A second use of a framework joins the first where only its files differ, and else stays a step.
+    /// A second use of a framework joins the first where only its files differ, and else is a check.
     fn add(&mut self, new: Invocation, step: Step) {
         let Some(first) = self.script.invocations.iter_mut().find(|first| first.framework == new.framework)
         else {
@@ -170,12 +194,15 @@ impl Reader<'_> {
         if new.framework == Framework::Node && alike && named && self.script.after.is_empty() {
             first.args.extend_from_slice(new_parts.1);
         } else {
-            self.script.after.push(step);
+            self.script.after.push(Step { check: true, ..step });
         }
     }
 
     /// The scripts of this package that a command runs, and how many of its last words it hands on.
-    fn called<'t>(&self, texts: &[&'t str]) -> Option<(Vec<&'t str>, usize)> {
+    fn called<'t>(&self, texts: &[&'t str]) -> Option<(Vec<&'t str>, usize)>
+    where
+        'a: 't,
+    {
         let quiet = |word: &&str| matches!(*word, "-s" | "--silent" | "--if-present" | "-q" | "--quiet");
         let end = texts.iter().position(|word| *word == "--").unwrap_or(texts.len());
         let own: Vec<_> = texts[..end].iter().copied().filter(|word| !quiet(word)).collect();
@@ -188,100 +215,50 @@ impl Reader<'_> {
             {
                 (vec![name], handed + rest.len())
             }
-            ["run-s" | "npm-run-all", ref names @ ..] => (names.to_vec(), 0),
+            ["run-s" | "run-p" | "npm-run-all", ref args @ ..] if handed == 0 => {
+                (programs::listed_scripts(args, self.scripts)?, 0)
+            }
             _ => return None,
         };
         names.iter().all(|name| self.scripts.contains_key(*name)).then_some((names, extra))
     }
 
     /// The framework that a command starts, Node's flags, and the framework's arguments.
-    fn framework<'w>(&self, words: &'w [Word]) -> Option<(Framework, &'w [Word], &'w [Word])> {
+    fn framework(&self, words: &[Word]) -> Option<(Framework, Vec<Word>, Vec<Word>)> {
         let (program, args) = words.split_first()?;
-        if !matches!(program_name(program), "node" | "tsx" | "ts-node") {
-            return Some((framework_named(program)?, &[], args));
+        match (program_name(program), args.first().map(|word| word.text.as_str())) {
+            ("node" | "tsx" | "ts-node", _) => {}
+            ("vitest", Some("bench" | "list")) => return None,
+            ("ts-mocha", _) => {
+                return Some((
+                    Framework::Mocha,
+                    vec![Word::literal("ts-node")],
+                    programs::behind_ts_mocha(args),
+                ));
+            }
+            _ => return Some((framework_named(program)?, vec![], args.to_vec())),
         }
+        // `tsx` is Node with a loader.
+        let name = program_name(program);
+        let loader = Vec::from_iter((name != "node").then(|| Word::literal(name)));
         let (flags, rest) = NodeFlags::split(args);
-        let is_test_file = matches!(rest, [file] if (self.is_node_test)(&file.text));
+        let is_test_file = matches!(rest, [file] if (self.lookup.is_node_test)(&file.text));
         if flags.iter().any(|flag| flag.text == "--test") || is_test_file {
             let mut known = NodeFlags::default();
             known.add(&flags.iter().map(|flag| flag.text.clone()).collect::<Vec<_>>());
             if known.foreign.is_some() {
                 return None;
             }
-            // `tsx` is Node with a loader.
-            let loader = if program_name(program) == "node" { &[] } else { &words[..1] };
-            return Some((Framework::Node, loader, args));
+            return Some((Framework::Node, loader, args.to_vec()));
         }
         let (script, args) =
             rest.split_first().filter(|(script, _)| script.text.contains("node_modules/"))?;
-        Some((framework_named(script)?, flags, args))
+        Some((framework_named(script)?, [&loader, flags].concat(), args.to_vec()))
     }
 }
 
 fn exporting(env: &[Word], line: &str) -> String {
     if env.is_empty() { line.into() } else { format!("export {}; {line}", join(env)) }
-}
-
-/// A program's name, without its folder and extension.
-pub fn program_name(word: &Word) -> &str {
-    camino::Utf8Path::new(&word.text).file_stem().unwrap_or_default()
-}
-
-fn framework_named(program: &Word) -> Option<Framework> {
-    let installed = !program.text.contains('/') || program.text.contains("node_modules/");
-    match program_name(program) {
-        "mocha" | "_mocha" => Some(Framework::Mocha),
-        "vitest" => Some(Framework::Vitest),
-        "jest" => Some(Framework::Jest),
-        _ => None,
-    }
-    .filter(|_| installed)
-}
-
-/// Takes off assignments and the programs that only start another. Gives the rest, and the coverage tool.
-fn unwrap<'w>(
-    mut words: &'w [Word],
-    env: &mut Vec<Word>,
-    scripts: &BTreeMap<String, String>,
-) -> (&'w [Word], &'w [Word]) {
-    let mut coverage = &words[..0];
-    loop {
-        let texts: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
-        let length = match texts[..] {
-            [_, _, ..] if words[0].assignment().is_some() => {
-                env.push(words[0].clone());
-                1
-            }
-            ["npm" | "pnpm" | "yarn", "exec", "--", _, ..] => 3,
-            ["npm" | "pnpm" | "yarn", "exec", _, ..] | ["npx", "--no-install" | "--no" | "-y", _, ..] => 2,
-            ["cross-env" | "env" | "npx" | "exec", next, ..] if !next.starts_with('-') => 1,
-            ["yarn" | "pnpm", "tsc" | "mocha" | "vitest" | "jest", ..] if !scripts.contains_key(texts[1]) => {
-                1
-            }
-            ["c8" | "nyc", ..] => {
-                let starts = ["npx", "cross-env", "node", "tsx", "mocha", "_mocha", "npm", "yarn", "pnpm"];
-                let Some(inner) = texts.iter().position(|text| starts.contains(text)) else { break };
-                coverage = &words[..inner];
-                inner
-            }
-            _ => break,
-        };
-        words = &words[length..];
-    }
-    (words, coverage)
-}
-
-/// Whether a command runs the `test` script of every package in the workspace.
-fn delegates(texts: &[&str]) -> bool {
-    let has = |words: &[&str]| texts.iter().any(|text| words.contains(text));
-    let everywhere = match texts.first().copied() {
-        Some("npm") => has(&["--workspaces", "-ws", "--ws"]),
-        Some("pnpm") => has(&["-r", "--recursive", "recursive"]),
-        Some("yarn") => has(&["workspaces"]),
-        Some("turbo" | "lerna") => true,
-        _ => false,
-    };
-    everywhere && has(&["test"]) && !has(&["lint", "build", "typecheck"])
 }
 
 #[cfg(test)]
@@ -290,7 +267,8 @@ mod tests {
 
     fn read(scripts: &[(&str, &str)]) -> TestScript {
         let scripts = scripts.iter().map(|&(name, line)| (name.into(), line.into())).collect();
-        TestScript::read(&scripts, &|file| file == "suite.js").unwrap()
+        TestScript::read(&scripts, &Lookup { is_node_test: &|file| file == "suite.js", drives: &|_| true })
+            .unwrap()
     }
 
     fn lines(steps: &[Step]) -> Vec<&str> {
@@ -333,8 +311,35 @@ mod tests {
     }
 
     #[test]
+    fn what_only_judges_is_a_check() {
+        let script = read(&[
+            ("test", "run-s -n gen 'test:*' && nyc check-coverage && rm -r tmp"),
+            ("gen", "make"),
+            ("test:style", "standard | snazzy"),
+            ("test:lint", "npm run gen && ./own.sh"),
+            ("test:unit", "nyc ts-mocha -p a.json --paths a.ts"),
+            ("test:unit:watch", "mocha -w"),
+            ("test:types", "yarn tsc --noEmit --strict"),
+        ]);
+        let checks = |steps: &[Step]| steps.iter().map(|step| step.check).collect::<Vec<_>>();
+        assert_eq!(lines(&script.before), ["make", "standard | snazzy", "make", "./own.sh"]);
+        assert_eq!(checks(&script.before), [false, true, false, true]);
+        assert_eq!(checks(&script.after), [true, true, false]);
+        assert_eq!(join(&script.invocation(Framework::Mocha).unwrap().args), "a.ts");
+    }
+
+    #[test]
+    fn turborepos_other_tasks_are_steps() {
+        let script = read(&[("test", "turbo run build test --parallel")]);
+        assert!(script.delegates && script.turbo);
+        assert_eq!(lines(&script.before), ["turbo run build"]);
+    }
+
+    #[test]
     fn what_cannot_be_taken_apart_runs_whole() {
-        for line in ["cd a && mocha", "mocha || true", "mocha | tee log", "npm run test", "ava"] {
+        for line in
+            ["cd a && mocha", "mocha || true", "mocha | tee log", "npm run test", "ava", "run-p -r test"]
+        {
             assert!(read(&[("test", line)]).is_opaque(), "{line}");
         }
         assert!(read(&[("test", "npm test --workspaces")]).delegates);

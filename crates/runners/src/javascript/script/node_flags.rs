@@ -52,10 +52,6 @@ pub struct NodeFlags {
     pub hooked: bool,
     /// `--test-timeout`, in milliseconds.
     pub timeout: Option<f64>,
-    #[serde(skip)]
-    pub coverage: bool,
-    #[serde(skip)]
-    pub thresholds: bool,
     /// Flags that shape only the output of Node's own runner.
     #[serde(skip)]
     pub reporting: Vec<String>,
@@ -122,10 +118,6 @@ impl NodeFlags {
             "--test-force-exit" => self.force_exit = true,
             "--test-concurrency" => self.serial = value == "1",
             "--test-timeout" => self.timeout = value.parse().ok().filter(|&limit| limit > 0.0),
-            "--experimental-test-coverage" => self.coverage = true,
-            "--test-coverage-lines" | "--test-coverage-branches" | "--test-coverage-functions" => {
-                self.thresholds = true;
-            }
             "--test-reporter-destination" if !matches!(value, "stdout" | "stderr") => {
                 self.reporting.push(flag)
             }
@@ -141,10 +133,10 @@ impl NodeFlags {
             | "--test"
             | "--test-reporter"
             | "--test-reporter-destination"
-            | "--test-coverage-include"
-            | "--test-coverage-exclude"
+            | "--experimental-test-coverage"
             | "--watch"
             | "--watch-path" => {}
+            _ if name.starts_with("--test-coverage-") => {}
             // muster's transpiler does this on every version of Node.
             "--experimental-strip-types" | "--experimental-transform-types" => {}
             _ => {

@@ -64,7 +64,8 @@ function drained(isIdle, isImpatient) {
     const watchdog = setInterval(() => {
       const now = getLibuvNow();
       idleSince = (isIdle() || isStalled(watchdog)) && !config.debug ? (idleSince ?? now) : undefined;
-      if (idleSince === undefined) return;
+      // A tick that was held up by a busy file comes before the loop has had its chance to run dry.
+      if (idleSince === undefined || idleSince === now) return;
       if (!isImpatient() && (now < idleSince + GRACE || awaitsTimer(idleSince + LONGEST_TIMER))) return;
       // The standard streams are among the pipes, and keep nothing alive.
       const kinds = [...new Set(resources())].map((kind) => kind.replace(/Wrap$/, ''));

@@ -5,9 +5,9 @@ mod tsc;
 
 pub use tsc::Tsc;
 
+use super::Framework;
 use super::detect::candidates;
 use super::prepare::Prepared;
-use super::script::Framework;
 use super::tsconfig::Tsconfig;
 use crate::{Context, Found, Listing, Query, Runner, Suite};
 use anyhow::{Context as _, Result};

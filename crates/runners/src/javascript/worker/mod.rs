@@ -6,8 +6,9 @@ mod tsc_emit;
 
 pub use service::Service;
 
+use super::Framework;
 use super::prepare::Launch;
-use super::script::{Framework, NodeFlags};
+use super::script::NodeFlags;
 use crate::Context;
 use anyhow::Result;
 use camino::Utf8PathBuf;

@@ -1,0 +1,57 @@
+//! Coverage tools in a `test` script. muster measures nothing, so a command whose measurements are judged
+//! or read must also run as it is.
+
+use super::Framework;
+use super::package::Package;
+use super::script::{Invocation, TestScript, join, reads_coverage};
+use camino::Utf8Path;
+
+const CONFIGS: &str =
+    ".c8rc .c8rc.json .nycrc .nycrc.json .nycrc.yml .nycrc.yaml nyc.config.js nyc.config.cjs nyc.config.mjs";
+
+/// Node's own flags for coverage that begin with this.
+fn has_flag(invocation: &Invocation, starts: &[&str]) -> bool {
+    invocation.framework == Framework::Node
+        && invocation.args.iter().any(|word| starts.iter().any(|start| word.text.starts_with(start)))
+}
+
+pub fn is_measured(invocation: &Invocation) -> bool {
+    !invocation.coverage.is_empty() || has_flag(invocation, &["--experimental-test-coverage"])
+}
+
+/// Whether a threshold or a later step rests on what the command measures.
+pub fn is_needed(dir: &Utf8Path, package: &Package, script: &TestScript, invocation: &Invocation) -> bool {
+    let has_thresholds = || {
+        let files = CONFIGS.split(' ').filter_map(|name| std::fs::read_to_string(dir.join(name)).ok());
+        let tables = ["c8", "nyc"].map(|key| package.manifest[key].to_string());
+        files.chain(tables).chain([join(&invocation.coverage)]).any(|text| turns_on_thresholds(&text))
+    };
+    let own = ["--test-coverage-lines", "--test-coverage-branches", "--test-coverage-functions"];
+    is_measured(invocation)
+        && (has_flag(invocation, &own)
+            || (!invocation.coverage.is_empty() && has_thresholds())
+            || script.after.iter().any(|step| reads_coverage(&step.words)))
+}
+
+/// The text is a command line, JSON, YAML or code.
+fn turns_on_thresholds(text: &str) -> bool {
+    let is_on = |at: usize| !text[at..].trim_start_matches(['"', '\'', ':', '=', ' ']).starts_with("false");
+    ["check-coverage", "checkCoverage", "--100", "\"100\"", "extends"]
+        .iter()
+        .any(|key| text.match_indices(key).any(|(at, _)| is_on(at + key.len())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::turns_on_thresholds;
+
+    #[test]
+    fn a_threshold_that_is_turned_off_is_none() {
+        for text in ["c8 --100", "nyc --check-coverage mocha", r#"{"100": true}"#, "check-coverage: true"] {
+            assert!(turns_on_thresholds(text), "{text}");
+        }
+        for text in ["c8 --all", r#"{"check-coverage": false, "lines": 100}"#, "--check-coverage=false"] {
+            assert!(!turns_on_thresholds(text), "{text}");
+        }
+    }
+}
