@@ -36,3 +36,16 @@ pub struct Choice {
     pub counted: bool,
     pub affected: Option<Arc<Affected>>,
 }
+
+impl Choice {
+    /// Whether it leaves no test out.
+    pub(crate) fn is_everything(&self) -> bool {
+        let Self { filters, projects, runners, failing, ids, sequence, shard, counted: _, affected } = self;
+        [filters, projects, runners].iter().all(|names| names.is_empty())
+            && !failing
+            && ids.is_none()
+            && sequence.is_none()
+            && shard.is_none()
+            && affected.is_none()
+    }
+}

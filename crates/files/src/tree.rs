@@ -28,6 +28,10 @@ const NO_PROJECTS: [&str; 18] = [
 /// The same, but only inside a folder of tests.
 const NO_PROJECTS_IN_TESTS: [&str; 6] = ["data", "resources", "samples", "cases", "projects", "examples"];
 
+/// Folders in which a monorepo keeps its projects.
+const HOLDERS_OF_MEMBERS: [&str; 9] =
+    ["packages", "crates", "apps", "components", "bases", "libs", "services", "tools", "plugins"];
+
 /// Every file that git does not ignore, outside hidden and dependency folders. Paths are relative to the
 /// root and sorted; the root itself is `""`.
 #[derive(Debug)]
@@ -90,7 +94,7 @@ fn can_hold_projects(dir: &str) -> bool {
     let mut parent = "";
     dir.split('/').all(|name| {
         // `packages/build` is a member of a monorepo, whatever its name suggests.
-        let member = matches!(parent, "packages" | "crates" | "apps" | "components" | "bases") && !in_tests;
+        let member = HOLDERS_OF_MEMBERS.contains(&parent) && !in_tests;
         let barred = NO_PROJECTS.contains(&name)
             || name.ends_with("-fixtures")
             || name.ends_with("_fixtures")
@@ -140,6 +144,7 @@ mod tests {
             "a",
             "a b/é",
             "packages/build",
+            "tools/build",
             "a/node_modules/x",
             "a/tests/fixtures/x",
             "tests/data/x",
@@ -155,7 +160,7 @@ mod tests {
         std::fs::write(root.path().join(".gitignore"), "ignored/\n").unwrap();
         std::fs::write(root.path().join("env/pyvenv.cfg"), "").unwrap();
         let tree = Tree::walk(root.path().try_into().unwrap());
-        assert_eq!(tree.holding(&["go.mod"]), ["", "a", "a b/é", "packages/build"]);
+        assert_eq!(tree.holding(&["go.mod"]), ["", "a", "a b/é", "packages/build", "tools/build"]);
         assert_eq!(tree.under("a"), ["a/go.mod", "a/tests/fixtures/x/go.mod"]);
     }
 

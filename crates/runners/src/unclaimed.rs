@@ -10,7 +10,7 @@ struct Framework {
     sources: &'static [&'static str],
 }
 
-const FRAMEWORKS: [Framework; 13] = [
+const FRAMEWORKS: &[Framework] = &[
     Framework {
         name: "Gradle",
         manifests: &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
@@ -36,6 +36,14 @@ const FRAMEWORKS: [Framework; 13] = [
         sources: &[".c", ".cc", ".cpp"],
     },
     Framework { name: "Deno", manifests: &["deno.json", "deno.jsonc"], sources: &["_test.ts", "_test.js"] },
+    Framework { name: "Zig", manifests: &["build.zig"], sources: &[".zig"] },
+    Framework { name: "Dune", manifests: &["dune-project"], sources: &[".ml"] },
+    Framework { name: "Julia", manifests: &["Project.toml"], sources: &[".jl"] },
+    Framework { name: "R", manifests: &["DESCRIPTION"], sources: &[".R", ".r"] },
+    Framework { name: "Lua", manifests: &[".rockspec", ".busted"], sources: &[".lua"] },
+    Framework { name: "Crystal", manifests: &["shard.yml"], sources: &["_spec.cr"] },
+    Framework { name: "Gleam", manifests: &["gleam.toml"], sources: &["_test.gleam"] },
+    Framework { name: "Nim", manifests: &[".nimble"], sources: &[".nim"] },
 ];
 
 /// The root and framework of each such project. A build's subprojects count as part of it.

@@ -141,7 +141,8 @@ pub(crate) fn run_with(
     });
     closing.into_iter().for_each(|event| bus.emit(event));
 
-    let removed = stale::entries(workspace, request, &session, &chosen, &failing, &bus);
+    let (removed, stranded) = stale::entries(workspace, request, &session, &chosen, &failing, &bus);
+    problems.extend(stranded);
     let (counts, verdict) = bus.review(|ledger, _| (ledger.counts(), ledger.verdict(settings.fail_on_flaky)));
     let ran = |filter: &&String| {
         bus.review(|_, results| results.iter().any(|result| id::covers(filter, &result.key.id)))

@@ -5,9 +5,12 @@ use crate::bus::Bus;
 use crate::choose::Chosen;
 use crate::session::Session;
 use muster_files::is_within;
-use muster_model::{Event, TestKey, id};
+use muster_model::{Status, TestKey, id};
 use muster_runners::{Workspace, find};
+use std::collections::HashSet;
+use std::sync::Arc;
 
+/// With them comes a complaint if `--failing` had to leave failures untried.
 pub(super) fn entries(
     workspace: &Workspace,
     request: &Request,
@@ -15,7 +18,7 @@ pub(super) fn entries(
     chosen: &Chosen,
     failing: &[TestKey],
     bus: &Bus,
-) -> Vec<TestKey> {
+) -> (Vec<TestKey>, Option<String>) {
     // Arguments and snippets can hide tests from a listing, and a hidden test has not been removed.
     let plain = request.invocation.runner_args.is_empty() && !workspace.has_snippets() && bus.is_whole();
     let mut removed = Vec::new();
@@ -42,25 +45,61 @@ pub(super) fn entries(
             .iter()
             .any(|project| *project.name == *key.suite.project && project.runners.iter().any(has))
     };
-    let orphans = failing.iter().filter(|key| session.position(&key.suite).is_none() && !exists(key));
-    // Tests that are found by path or were run by `--runner` may be there still, so only a file that is
-    // gone, or a project that is, takes its failures along.
-    let (gone, stranded): (Vec<_>, Vec<_>) = orphans.partition(|key| {
-        let file = id::parts(&key.id).next().unwrap_or_default();
-        plain && find(&key.suite.runner, &workspace.settings).is_some() && !workspace.path(file).exists()
-    });
-    removed.extend(gone.into_iter().cloned());
-    if let Some(key) = stranded.first().filter(|_| request.choice.failing) {
-        bus.emit(Event::warning(format!(
-            "{} failing, such as {} of runner {}, cannot be run by this workspace's runners",
-            if stranded.len() == 1 {
-                "1 test that is".into()
-            } else {
-                format!("{} tests that are", stranded.len())
-            },
+    let orphans: Vec<_> =
+        failing.iter().filter(|key| session.position(&key.suite).is_none() && !exists(key)).collect();
+    let stranded = strand(workspace, request, orphans, plain, bus, &mut removed);
+    let trouble = stranded.first().filter(|_| request.choice.failing).map(|key| {
+        format!(
+            "no project here runs {} of the failing tests, such as {} of runner {} in project {}. A run of all \
+             tests finds those that have moved, and `muster load` replaces those that were loaded",
+            stranded.len(),
             key.id,
-            key.suite.runner
-        )));
+            key.suite.runner,
+            key.suite.project
+        )
+    });
+    (removed, trouble)
+}
+
+/// Of the failures whose suite is no more, adds those that have moved or are gone to `removed`, and gives the
+/// rest. Tests that were loaded or run by `--runner` may be there still.
+fn strand<'a>(
+    workspace: &Workspace,
+    request: &Request,
+    mut orphans: Vec<&'a TestKey>,
+    plain: bool,
+    bus: &Bus,
+    removed: &mut Vec<TestKey>,
+) -> Vec<&'a TestKey> {
+    if orphans.is_empty() {
+        return orphans;
     }
-    removed
+    let is_everything = request.choice.is_everything() && request.invocation.dir.is_empty();
+    let reported: HashSet<Arc<str>> = bus.review(|ledger, _| {
+        ledger
+            .entries()
+            .filter(|(_, status)| *status != Status::NotRun)
+            .map(|(key, _)| key.id.clone())
+            .collect()
+    });
+    let heads: HashSet<_> = reported.iter().filter_map(|id| id::parts(id).next()).collect();
+    let is_gone = |key: &TestKey| {
+        let Some(runner) = find(&key.suite.runner, &workspace.settings).filter(|_| plain) else {
+            return false;
+        };
+        let head = id::parts(&key.id).next().unwrap_or_default();
+        if workspace.path(head).exists() {
+            return is_everything && heads.contains(head);
+        }
+        // An id that begins with a package's name may belong to a project that has another name now.
+        let has_heir = || {
+            workspace
+                .projects
+                .iter()
+                .any(|project| project.runners.iter().any(|name| **name == *key.suite.runner))
+        };
+        is_everything || runner.extensions().iter().any(|end| head.ends_with(end)) || !has_heir()
+    };
+    removed.extend(orphans.extract_if(.., |key| reported.contains(&key.id) || is_gone(key)).cloned());
+    orphans
 }

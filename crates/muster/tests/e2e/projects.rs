@@ -64,3 +64,22 @@ fn config_get_shows_the_merge_and_its_sources() {
     sandbox.muster(&["config", "get", "test.retrys"]).code(2).says("`retries`");
     sandbox.muster(&["config", "get", "--with", "bd"]).code(2).says("again, db");
 }
+
+#[test]
+fn failures_that_no_project_runs_keep_failing_from_being_green() {
+    let sandbox = Sandbox::new(&[
+        ("package.json", r#"{"name": "old"}"#),
+        ("a.test.js", "for (const name of ['x', 'y']) require('node:test')(name, () => { throw 1 })"),
+        ("elsewhere.tap", "1..1\nnot ok 1 - loaded\n"),
+    ]);
+    sandbox.muster(&["run"]).code(1);
+    sandbox.write("package.json", r#"{"name": "new"}"#);
+    sandbox.muster(&["run", "--failing"]).code(3).says("runs 2 of the failing tests");
+    sandbox.write("a.test.js", "require('node:test')('x', () => {})");
+    sandbox.muster(&["run"]).code(0);
+    sandbox.muster(&["run", "--failing"]).code(0);
+
+    sandbox.muster(&["load", "elsewhere.tap"]).code(1);
+    sandbox.muster(&["run"]).code(0);
+    sandbox.muster(&["run", "--failing"]).code(3).says("loaded of runner load");
+}
