@@ -18,7 +18,9 @@ fn main() {
     let answer = Command::new(linker).arg("-print-file-name=libc.a").output();
     if answer.is_ok_and(|answer| Path::new(String::from_utf8_lossy(&answer.stdout).trim()).is_absolute()) {
         println!("cargo::rustc-link-arg-bins=-L{}/static", env!("CARGO_MANIFEST_DIR"));
-        println!("cargo::rustc-link-arg-bins=-static-pie");
+        println!("cargo::rustc-link-arg-bins=-static");
+        // Relocating a megabyte of tables is half of a start, and each test process has a keeper to start.
+        println!("cargo::rustc-link-arg-bins=-no-pie");
     } else {
         println!(
             "cargo::warning=libc.a is missing (glibc-static has it), so muster will need this system's C library"
