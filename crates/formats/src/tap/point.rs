@@ -36,14 +36,22 @@ impl Point {
         Some(point)
     }
 
-    /// Splits the description from the directives. A `#` that begins none is part of the name.
+    /// Splits the description from the directives. A `#` that begins none is part of the name. As in TAP 14, a
+    /// directive follows a blank, and only the first such `#` can excuse a failure.
     fn describe(&mut self, text: &str) {
         let text = if text == "-" { "" } else { text.strip_prefix("- ").unwrap_or(text) };
         let mut chars = text.char_indices().peekable();
+        let mut may_direct = true;
         while let Some((at, c)) = chars.next() {
             match c {
                 '\\' => self.name.push(chars.next_if(|&(_, c)| c == '#' || c == '\\').map_or(c, |(_, c)| c)),
-                '#' if self.direct(text[at + 1..].trim_start()) => break,
+                '#' if may_direct && (at == 0 || text[..at].ends_with(char::is_whitespace)) => {
+                    if self.direct(text[at + 1..].trim_start()) {
+                        break;
+                    }
+                    may_direct = self.ok;
+                    self.name.push(c);
+                }
                 _ => self.name.push(c),
             }
         }
@@ -90,5 +98,20 @@ impl Point {
             }
         };
         Case { id: id.into(), outcome, duration: self.duration, ..Case::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_pass_for_an_excuse() {
+        let read = |line| Point::parse(line).map(|point| (point.name, point.excuse.is_some())).unwrap();
+        assert_eq!(read("not ok 1 - opens a.html#skip-link"), ("opens a.html#skip-link".into(), false));
+        assert_eq!(read("not ok 1 - strips # and # todo"), ("strips # and # todo".into(), false));
+        assert_eq!(read("not ok 1 - List#push # TODO"), ("List#push".into(), true));
+        assert_eq!(read("not ok 1 #todo"), (String::new(), true));
+        assert_eq!(read("ok 1 - bug #12 # SKIP"), ("bug #12".into(), true));
     }
 }

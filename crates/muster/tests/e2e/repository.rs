@@ -92,7 +92,8 @@ fn the_readmes_example_passes_in_three_languages() {
 
 #[test]
 fn the_binary_needs_no_shared_library() {
-    Ran::from(std::process::Command::new("ldd").arg(MUSTER).output().unwrap()).says("not a dynamic executable");
+    Ran::from(std::process::Command::new("ldd").arg(MUSTER).output().unwrap())
+        .says("not a dynamic executable");
 }
 
 #[test]
