@@ -70,6 +70,14 @@ pub fn installed(context: &Context) -> Vec<Utf8PathBuf> {
     folders.map(|folder| workspace.path(folder).join(PACKAGES)).filter(|path| path.is_dir()).collect()
 }
 
+/// The libraries that a suite has fetched to folders of this machine. Each list comes with its name in the
+/// cache, where it spares a worker the fetching.
+pub fn fetched(context: &Context) -> Vec<(String, Vec<Utf8PathBuf>)> {
+    use crate::Runner;
+    let is_clojure = crate::clojure::Clojure.name() == &*context.key.runner;
+    if is_clojure { crate::clojure::fetched(context.cache()) } else { Vec::new() }
+}
+
 /// The folder to send for a package that is linked from elsewhere: it finds its own dependencies beside it.
 pub fn surroundings(package: &Utf8Path) -> &Utf8Path {
     package.ancestors().filter(|folder| folder.ends_with(PACKAGES)).last().unwrap_or(package)

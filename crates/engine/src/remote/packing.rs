@@ -25,6 +25,9 @@ pub(super) fn pack(Freight { contexts, files, bundles, .. }: &Freight) -> Result
     for folder in contexts.iter().flat_map(portable::installed).collect::<BTreeSet<_>>() {
         packer.add_packages(&folder)?;
     }
+    for (name, libraries) in contexts.iter().flat_map(portable::fetched).collect::<BTreeSet<_>>() {
+        packer.add_libraries(&name, &libraries)?;
+    }
     packer.find_baked()?;
     bundles.iter().try_for_each(|bundle| packer.add_bundle(bundle))?;
 
@@ -148,6 +151,20 @@ impl Packer<'_> {
         }
         let files = walk(folder, &|name| !portable::is_derived(name) && !is_private(name))?;
         files.iter().try_for_each(|file| self.add(file, true))
+    }
+
+    fn add_libraries(&mut self, name: &str, libraries: &[Utf8PathBuf]) -> Result<()> {
+        for library in libraries.iter().filter(|library| library.is_absolute()) {
+            if !self.is_sent(library) {
+                self.layout.folders.push(library.clone());
+            }
+            let files = walk(library, &|name| !portable::is_derived(name) && !is_private(name))?;
+            files.iter().try_for_each(|file| self.add(file, false))?;
+        }
+        let list = format!("{WORKSPACE}/.muster/cache/{name}");
+        self.shipment.inputs.insert(list.clone(), Input::Bytes(serde_json::to_vec(libraries)?));
+        self.layout.baked.push(list);
+        Ok(())
     }
 
     fn add_bundle(&mut self, bundle: &Bundle) -> Result<()> {

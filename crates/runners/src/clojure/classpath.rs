@@ -5,7 +5,7 @@ use super::deps::{Deps, Needs, local_root};
 use crate::Context;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use muster_files::Key;
+use muster_files::{Cache, Key};
 use muster_model::{Kind, Outcome, Refusal};
 use muster_syntax::clojure::Form;
 use std::collections::{BTreeMap, HashSet};
@@ -21,6 +21,12 @@ const MAVEN_GOAL: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 
 /// It only finds and runs tests, which is muster's job here, and it would take git and a network.
 const REPLACED: [&str; 2] = ["io.github.cognitect-labs/test-runner", "com.cognitect/test-runner"];
+
+/// In the cache's folder for a set of libraries: the paths that Maven gave, and those that the Clojure CLI did.
+const CLASSPATHS: [&str; 2] = ["classpath.json", "cli-classpath.json"];
+
+/// There too, on a cluster's worker: the paths of the libraries that came from home.
+const SENT: &str = "sent.json";
 
 /// Neither fetcher takes kindly to a second one filling the same local repository.
 static FETCHING: Mutex<()> = Mutex::new(());
@@ -73,6 +79,17 @@ pub(super) fn compute(
     Ok(request.fetch(context)?.map(|libraries| Classpath { paths: all.paths, libraries }))
 }
 
+/// Each set of libraries that is at hand, with the name in the cache under which a worker looks for it.
+pub(crate) fn fetched(cache: &Cache) -> Vec<(String, Vec<Utf8PathBuf>)> {
+    let own = CLASSPATHS[usize::from(clojure_cli().is_some())];
+    let folders = cache.dir("clojure").and_then(|dir| dir.read_dir_utf8()).into_iter().flatten().flatten();
+    let set =
+        |name: &str| Some((format!("clojure/{name}/{SENT}"), cache.load(&format!("clojure/{name}/{own}"))?));
+    let mut sets: Vec<_> = folders.filter_map(|folder| set(folder.file_name())).collect();
+    sets.sort();
+    sets
+}
+
 /// Orders Maven versions: by their numbers, and a release after the previews that lead up to it.
 fn rank(coordinate: &Form) -> (Vec<u64>, bool, String) {
     let version = coordinate.get("mvn/version").name().unwrap_or_default();
@@ -101,16 +118,14 @@ impl Request {
         ])
         .to_string();
         let cli = clojure_cli();
-        let name = format!(
-            "clojure/{:.24}",
-            Key::default().add(&deps).add(cli.as_deref().unwrap_or_default()).finish().to_string()
-        );
-        let entry = format!("{name}/classpath.json");
+        let name = format!("clojure/{:.24}", Key::default().add(&deps).finish().to_string());
+        let entry = format!("{name}/{}", CLASSPATHS[usize::from(cli.is_some())]);
         // What such a version stands for changes with time.
         let moving = ["-SNAPSHOT\"", "\"RELEASE\"", "\"LATEST\""].iter().any(|word| deps.contains(word));
 
         let _turn = FETCHING.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = context.cache().load::<Vec<String>>(&entry).filter(|_| !moving);
+        let load = |entry: &str| context.cache().load::<Vec<String>>(entry);
+        let known = load(&format!("{name}/{SENT}")).or_else(|| load(&entry).filter(|_| !moving));
         if let Some(known) = known.filter(|paths| paths.iter().all(|path| Utf8Path::new(path).exists())) {
             return Ok(Ok(known));
         }

@@ -14,6 +14,8 @@ use muster_files::{Tree, is_within};
 use muster_settings::Settings;
 use muster_syntax::clojure::{Outline, outline};
 
+pub(crate) use classpath::fetched;
+
 pub(crate) struct Clojure;
 
 impl Runner for Clojure {

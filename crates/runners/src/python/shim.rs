@@ -120,6 +120,11 @@ impl Launcher {
         })
     }
 
+    /// Whether the collector has found a verdict on the whole that must see every test.
+    pub fn is_indivisible(&self) -> bool {
+        self.scratch.path().join("indivisible").exists()
+    }
+
     /// The variables by which plug-ins that know xdist keep their workers apart.
     pub fn identity(&self, seat: Seat) -> Vec<(String, String)> {
         let identity = [

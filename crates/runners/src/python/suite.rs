@@ -1,7 +1,7 @@
 //! The process that collects a suite's tests, and the workers that come of it.
 
 use super::shim::{Launcher, Part};
-use crate::{Listing, Query, Runner, Suite};
+use crate::{Listing, Query, Runner, Spread, Suite};
 use anyhow::Result;
 use muster_model::protocol::Request;
 use muster_model::{Batch, Event, Refusal, Seat, Traits};
@@ -121,6 +121,10 @@ impl Suite for PythonSuite {
             lock(&self.collector).peer = Some(peer).filter(|_| !answer.halted);
             return Ok(answer.into());
         }
+    }
+
+    fn spread(&self) -> Spread {
+        if self.launcher.is_indivisible() { Spread::Whole } else { Spread::Units }
     }
 
     fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {

@@ -3,7 +3,7 @@
 
 use super::Framework;
 use super::prepare::{Launch, Prepared};
-use crate::{Context, Listing, Query, Suite};
+use crate::{Context, Listing, Query, Spread, Suite};
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use muster_model::protocol::Request;
@@ -135,6 +135,10 @@ impl Suite for HostedSuite {
             answer.tests.iter().filter(|_| query.within.is_empty()).map(|test| test.id.clone()).collect();
         answer.events.extend(self.prepared.coverage_note(self.framework).filter(|_| !query.only_listing));
         Ok(answer.into())
+    }
+
+    fn spread(&self) -> Spread {
+        if self.scratch.path().join("indivisible").exists() { Spread::Whole } else { Spread::Files }
     }
 
     fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {

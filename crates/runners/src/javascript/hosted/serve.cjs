@@ -23,6 +23,7 @@ const Report = require('./report.cjs');
  * @typedef {object} Framework
  * @property {() => Promise<Set<string>>} files Relative to the workspace.
  * @property {() => boolean} measuresCoverage
+ * @property {() => boolean} isSerial Whether the project forbids running two files at once.
  * @property {(report: Report, listed: (file: string, id: string, tags?: string[]) => void) => Promise<void>} list
  * @property {(report: Report, whole: boolean) => Promise<boolean>} run Gives the framework's own verdict.
  * @property {() => Promise<void>} close
@@ -93,6 +94,7 @@ async function serve(open) {
     const found = [...(await framework.files())];
     const files = new Set(framework.measuresCoverage() ? found : found.filter((file) => !isWithin(file, setting.nested)));
     if (request.type === 'list') {
+      if (framework.measuresCoverage() || framework.isSerial()) fs.writeFileSync(path.join(setting.scratch, 'indivisible'), '');
       const wanted = [...files].filter((file) => setting.within.length === 0 || isWithin(file, setting.within));
       report = new Report(send, { tests: wanted, skip: [], ordered: false, fail_fast: false }, files);
       if (setting.exact && wanted.length) {

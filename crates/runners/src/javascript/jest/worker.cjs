@@ -108,6 +108,10 @@ class Jest {
     return this.#files;
   }
 
+  isSerial() {
+    return Boolean(this.#own.runInBand);
+  }
+
   measuresCoverage() {
     return this.#own.collectCoverage;
   }

@@ -116,6 +116,10 @@ class Vitest {
     return new Set(this.#parts.map(({ file }) => file));
   }
 
+  isSerial() {
+    return this.#vitest.config.fileParallelism === false;
+  }
+
   measuresCoverage() {
     return this.#measures;
   }

@@ -37,6 +37,9 @@ class Summary:
         self._manager = manager
         self._reporter = manager.get_plugin("terminalreporter")
         self._coverage = manager.get_plugin("_cov")
+        if getattr(self._coverage, "cov_controller", None) is not None:
+            # Machines share no coverage data, so a cluster must keep these tests on one.
+            Path(job.scratch, "indivisible").touch()
         self._junit = [plugin for plugin in manager.get_plugins() if type(plugin).__name__ == "LogXML"]
         #: The plug-ins that may want every report at the end.
         self._observers = self._junit + self._foreign("pytest_sessionfinish", "pytest_terminal_summary")
