@@ -45,6 +45,9 @@ pub struct Test {
     /// Tests of one unit keep their order and share a worker. The default is the file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unit: Option<Arc<str>>,
+    /// Its unit is never split between workers, whatever the suite's cohesion.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub whole: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Arc<str>>,
     /// Set on a group: not a test, but a place whose tests show only when it runs, such as a file that

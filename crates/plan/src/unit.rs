@@ -73,7 +73,10 @@ impl Job {
                 weight: past.unwrap_or(usual * f64::from(item.expected())) + overhead,
                 failing: !suite.history.failing.is_empty() && failing.want(&item.id) != Want::No,
                 failures,
-                placement: Placement::default(),
+                placement: Placement {
+                    group: test.whole.then(|| test.unit().clone()),
+                    ..Placement::default()
+                },
                 item,
             }
         })

@@ -46,7 +46,8 @@ impl Plan {
                 if !suite.traits.check {
                     let limit = limits::test_timeout(rules.test_timeout(&job.item.id), job.past);
                     job.item.timeout = limit.or(suite.traits.default_timeout);
-                    job.placement = rules.placement(&job.item);
+                    let listed = std::mem::replace(&mut job.placement, rules.placement(&job.item));
+                    job.placement.group = job.placement.group.or(listed.group);
                 }
                 job
             }));
