@@ -93,6 +93,8 @@ impl Case {
 #[derive(Clone, Debug, Default)]
 pub struct Reached {
     pub cases: Bits,
+    /// Those of them that run it themselves, and not only through an import or a fixture.
+    pub callers: Bits,
     pub hits: u64,
     pub peak: u64,
     pub at_import: bool,
@@ -193,7 +195,8 @@ impl Baseline {
     fn add_reaches(&mut self, at: usize, ran: Ran) {
         for reach in ran.reaches {
             let steps = reach.hits.iter().map(|(_, count)| count).sum::<u64>();
-            let cases: Bits = match self.case_of(at, &reach.id) {
+            let own = self.case_of(at, &reach.id);
+            let cases: Bits = match own {
                 Some(number) => {
                     let case = &mut self.cases[number as usize];
                     case.steps += steps;
@@ -213,6 +216,7 @@ impl Baseline {
             for (mutant, count) in reach.hits {
                 let reached = self.reached.entry(mutant).or_default();
                 reached.cases.add(&cases);
+                own.inspect(|&case| _ = reached.callers.insert(case));
                 reached.hits += count;
                 reached.peak = reached.peak.max(count);
                 reached.at_import |= reach.at_import;

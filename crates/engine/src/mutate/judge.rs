@@ -221,7 +221,12 @@ impl<'a> Judge<'a> {
                 _ => break,
             }
         }
-        self.face(bout, all, false)
+        // The first to stall was the likeliest killer. It may have needed only a little longer, where an
+        // earlier one of `all` would hang for good.
+        let first = stalled.first().filter(|_| all.len() > 1).map(|&case| self.face(bout, &[case], false));
+        first
+            .filter(|finding| matches!(finding, Finding::Caught(_)))
+            .unwrap_or_else(|| self.face(bout, all, false))
     }
 
     /// One hearing, from which the odds and the costs learn.

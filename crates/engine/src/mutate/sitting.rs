@@ -170,7 +170,8 @@ impl Sitting<'_> {
             for mutant in file.mutants.iter().rev() {
                 let reached = baseline.reached.get(&mutant.number);
                 let at_import = reached.is_some_and(|reached| reached.at_import);
-                nearby = reached.filter(|_| !at_import).map(|reached| &reached.cases).or(nearby);
+                let own = reached.map(|reached| if at_import { &reached.callers } else { &reached.cases });
+                nearby = own.filter(|cases| cases.iter().next().is_some()).or(nearby);
                 let precedent = self.precedents.get(&mutant.id);
                 let last_killer = precedent
                     .and_then(|precedent| precedent.killer.as_ref())
