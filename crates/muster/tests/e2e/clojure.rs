@@ -126,3 +126,13 @@ fn a_named_runner_is_called_through_polyliths_protocols() {
     ran.says("ran my.mainfalse").says("my.missing/create is not on the classpath of the :poly alias");
     assert_eq!(sandbox.read("log"), r#"[["db"] {:n [1]}]"#);
 }
+
+#[test]
+fn an_old_library_in_mavens_layout_runs_once() {
+    let sandbox = Sandbox::new(&[
+        ("deps.edn", r#"{:deps {org.clojure/clojure {:mvn/version "1.8.0"}} :paths ["src/main/clojure"]}"#),
+        ("pom.xml", "<project/>"),
+        ("src/test/clojure/shop_test.clj", "(ns shop-test (:use clojure.test))\n(deftest a (is (= 1 2)))"),
+    ]);
+    sandbox.json(&["run"]).code(1).results(&[("shop-test::a", "assertion")]).says("(not (= 1 2))");
+}

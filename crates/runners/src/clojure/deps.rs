@@ -8,6 +8,9 @@ use std::io::ErrorKind;
 
 pub(crate) const FILE: &str = "deps.edn";
 
+/// Where tests lie by Maven's layout, by those of mixed projects, and by Clojure's own.
+const TEST_FOLDERS: [&str; 4] = ["src/test/clojure", "src/test/clj", "test/clj", "test"];
+
 /// An EDN file of the workspace; nil where there is none.
 pub(crate) fn read(root: &Utf8Path, file: &str) -> Result<Form, Refusal> {
     match std::fs::read_to_string(root.join(file)) {
@@ -88,11 +91,15 @@ impl<'a> Deps<'a> {
         needs
     }
 
-    /// For a project outside Polylith: the `:test` alias, and else the first that has the `test` folder, which
-    /// counts even where none has.
+    /// For a project outside Polylith: the `:test` alias, and else the first that has the usual folder of
+    /// tests, which counts even where none has.
     pub fn plain_test(&self, tree: &Tree) -> Needs {
-        let (mut needs, dir) = (self.alias("test"), self.place("test"));
-        if super::sources(tree, &needs.paths).next().is_none() {
+        let has_code = |dirs: &[String]| super::sources(tree, dirs).next().is_some();
+        let mut needs = self.alias("test");
+        let mut usual = TEST_FOLDERS.into_iter().map(|dir| self.place(dir));
+        if !has_code(&needs.paths)
+            && let Some(dir) = usual.find(|dir| has_code(std::slice::from_ref(dir)))
+        {
             let mut aliases = self.form.get("aliases").entries().iter().map(|(_, alias)| self.needs(alias));
             needs.add(&aliases.find(|alias| alias.paths.contains(&dir)).unwrap_or_default());
             needs.paths.push(dir);

@@ -9,6 +9,7 @@ use muster_settings::{Globs, RunnerEntry, Settings};
 use std::collections::BTreeSet;
 
 const MANIFEST: &str = "pom.xml";
+const COMPILED: [&str; 4] = [".java", ".kt", ".groovy", ".scala"];
 
 pub(crate) struct Maven;
 
@@ -42,8 +43,13 @@ impl Runner for Maven {
             let pom = std::fs::read(tree.root().join(join(root, MANIFEST))).unwrap_or_default();
             let says = |text: &str| memchr::memmem::find(&pom, text.as_bytes()).is_some();
             reactors.extend(says("<module>").then_some(root));
-            let has_tests = tree.under(root).iter().any(|file| file.contains("src/test/"))
-                || says("<testSourceDirectory>");
+            // Beside a `deps.edn`, the `clojure` runner has the tests that are written in Clojure.
+            let is_clojure = tree.has(&join(root, "deps.edn"));
+            let is_test = |file: &String| {
+                file.contains("src/test/")
+                    && (!is_clojure || COMPILED.iter().any(|ending| file.ends_with(ending)))
+            };
+            let has_tests = tree.under(root).iter().any(is_test) || says("<testSourceDirectory>");
             found.push(Found { testless: !has_tests, ..Found::at(root) });
         }
         Ok(found)

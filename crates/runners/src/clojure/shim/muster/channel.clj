@@ -62,5 +62,11 @@
                     (take 20))]
     (apply str (concat (interpose "\nCaused by: " causes) (map #(str "\n    at " %) frames)))))
 
+(defn required
+  "The var of a qualified symbol, as `requiring-resolve` gives it from Clojure 1.10 on."
+  [qualified]
+  (require (symbol (namespace qualified)))
+  (resolve qualified))
+
 (defn failure [kind error]
   {:status :failed :kind kind :message (if (string? error) error (explain error))})

@@ -54,7 +54,7 @@
         {:status :failed
          :kind (or kind (if (pos? error) :error :assertion))
          :message (string/trim (str text))
-         :location (when (and (string? in) (pos-int? line) (string/ends-with? (str "/" file) (str "/" in)))
+         :location (when (and (string? in) (integer? line) (pos? line) (string/ends-with? (str "/" file) (str "/" in)))
                      {:file file :line line})}))))
 
 (defn- reporting
@@ -105,7 +105,7 @@
   [role function project]
   (when function
     (try
-      (if-let [f (requiring-resolve (symbol function))]
+      (if-let [f (channel/required (symbol function))]
         (do (f project) nil)
         (channel/failure :setup (str role " " function " was not found")))
       (catch Throwable error
@@ -141,4 +141,4 @@
       (case (:type request)
         :list (list-tests channel request)
         :run (run channel request)
-        :delegate ((requiring-resolve 'muster.polylith/run) channel request)))))
+        :delegate ((channel/required 'muster.polylith/run) channel request)))))
