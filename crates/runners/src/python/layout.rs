@@ -1,11 +1,13 @@
-//! Finds Python projects, and the framework that each one's own command would use.
+//! Finds Python projects, and where their tests lie.
 
 use super::Framework;
+use super::choice::choose;
+use super::package::Package;
 use crate::Found;
 use muster_files::{Tree, is_within, join};
 use std::collections::BTreeMap;
 
-pub(super) const MANIFESTS: [&str; 8] = [
+pub(super) const MANIFESTS: [&str; 9] = [
     "pyproject.toml",
     "setup.py",
     "setup.cfg",
@@ -13,44 +15,46 @@ pub(super) const MANIFESTS: [&str; 8] = [
     "pytest.ini",
     "pytest.toml",
     ".pytest.ini",
+    ".pytest.toml",
     "manage.py",
 ];
 
 /// These make a project only of tests that belong to no other.
-const REQUIREMENTS: [&str; 5] =
+pub(super) const REQUIREMENTS: [&str; 5] =
     ["requirements.txt", "requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt", "Pipfile"];
 
-/// Each of pytest's config files, with how its section begins. An empty file of the first three counts.
-const PYTEST_SECTIONS: [(&str, &str); 6] = [
+/// Each of pytest's config files, with how its section begins. An empty file of the first four counts.
+const PYTEST_SECTIONS: [(&str, &str); 7] = [
     ("pytest.ini", ""),
     (".pytest.ini", ""),
     ("pytest.toml", ""),
+    (".pytest.toml", ""),
     ("pyproject.toml", "[tool.pytest"),
     ("tox.ini", "[pytest]"),
     ("setup.cfg", "[tool:pytest]"),
 ];
 
-fn read(tree: &Tree, dir: &str, name: &str) -> Option<String> {
+pub(super) fn read(tree: &Tree, dir: &str, name: &str) -> Option<String> {
     let path = Some(join(dir, name)).filter(|path| tree.has(path))?;
     let text = String::from_utf8_lossy(&std::fs::read(tree.root().join(path)).ok()?).into_owned();
     Some(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-fn configures_pytest(tree: &Tree, dir: &str) -> bool {
+pub(super) fn configures_pytest(tree: &Tree, dir: &str) -> bool {
     PYTEST_SECTIONS
         .iter()
         .any(|(name, section)| read(tree, dir, name).is_some_and(|text| text.contains(section)))
 }
 
-fn manages_django(tree: &Tree, dir: &str) -> bool {
+pub(super) fn manages_django(tree: &Tree, dir: &str) -> bool {
     read(tree, dir, "manage.py").is_some_and(|text| text.contains("django"))
 }
 
-fn pytest_finds(name: &str) -> bool {
+pub(super) fn pytest_finds(name: &str) -> bool {
     name.starts_with("test_") || name.ends_with("_test.py")
 }
 
-fn unittest_finds(name: &str) -> bool {
+pub(super) fn unittest_finds(name: &str) -> bool {
     name.starts_with("test") && name.ends_with(".py")
 }
 
@@ -69,7 +73,7 @@ fn roots(tree: &Tree) -> Vec<&str> {
     roots
 }
 
-fn is_test_folder(name: &str) -> bool {
+pub(super) fn is_test_folder(name: &str) -> bool {
     matches!(name, "test" | "tests" | "testing")
 }
 
@@ -98,71 +102,7 @@ pub(super) fn projects(tree: &Tree) -> Vec<(Option<Framework>, Found)> {
     found.collect()
 }
 
-/// What a project's test files need of a runner.
-#[derive(Default)]
-struct Style {
-    has_cases: bool,
-    imports_pytest: bool,
-    only_pytest_finds: bool,
-    only_unittest_finds: bool,
-}
-
-impl Style {
-    fn observe(&mut self, name: &str, text: &str) {
-        let begins =
-            |starts: &[&str]| text.lines().any(|line| starts.iter().any(|start| line.starts_with(start)));
-        let is_function = |line: &str| {
-            let line = line.strip_prefix("async ").unwrap_or(line);
-            line.starts_with("def test") && !line.starts_with("def test_suite(")
-        };
-        let loads = begins(&["def load_tests(", "load_tests"]);
-        let has_methods =
-            text.lines().any(|line| line.starts_with([' ', '\t']) && is_function(line.trim_start()));
-        let has_cases = has_methods || text.contains("TestCase");
-        // A class without a base is a test only to pytest, unless it is mixed into a case.
-        let is_plain =
-            |line: &str| line.starts_with("class Test") && (!line.contains('(') || line.contains("(object)"));
-        let plain =
-            text.lines().any(is_function) || (text.lines().any(is_plain) && !text.contains("TestCase"));
-        self.has_cases |= has_cases || loads;
-        self.imports_pytest |= pytest_finds(name) && begins(&["import pytest", "from pytest"]);
-        self.only_pytest_finds |= pytest_finds(name) && (plain || (has_cases && !unittest_finds(name)));
-        self.only_unittest_finds |= loads || (has_cases && unittest_finds(name) && !pytest_finds(name));
-    }
-}
-
-fn choose(tree: &Tree, root: &str, files: &[(&str, &str)]) -> Option<Framework> {
-    if configures_pytest(tree, root) || files.iter().any(|&(_, name)| name == "conftest.py") {
-        return Some(Framework::Pytest);
-    }
-    let mut style = Style::default();
-    for &(dir, name) in files {
-        let in_tests = name == "__init__.py" && dir.split('/').any(is_test_folder);
-        if pytest_finds(name) || unittest_finds(name) || in_tests {
-            style.observe(name, &read(tree, dir, name).unwrap_or_default());
-        }
-    }
-    let mut named = MANIFESTS.iter().chain(&REQUIREMENTS).filter_map(|name| read(tree, root, name));
-    if style.imports_pytest {
-        Some(Framework::Pytest)
-    } else if style.has_cases && manages_django(tree, root) {
-        Some(Framework::Django)
-    } else if style.only_pytest_finds {
-        Some(Framework::Pytest)
-    } else if !style.has_cases {
-        // A test file that defines nothing may still import its tests, or fail to load.
-        let is_test = |&(dir, name): &(&str, &str)| {
-            name.starts_with("test_") && (dir.split('/').any(is_test_folder) || has_manifest(tree, root))
-        };
-        files.iter().any(is_test).then_some(Framework::Unittest)
-    } else if !style.only_unittest_finds && named.any(|text| text.contains("pytest")) {
-        Some(Framework::Pytest)
-    } else {
-        Some(Framework::Unittest)
-    }
-}
-
-fn has_manifest(tree: &Tree, root: &str) -> bool {
+pub(super) fn has_manifest(tree: &Tree, root: &str) -> bool {
     MANIFESTS.iter().any(|name| tree.has(&join(root, name)))
 }
 
@@ -200,45 +140,6 @@ pub(super) fn starts(tree: &Tree, root: &str, without: &[String]) -> Vec<String>
         return Vec::new();
     }
     starts.into_keys().map(|start| if start.is_empty() { "." } else { start }.to_owned()).collect()
-}
-
-/// What `pyproject.toml` says of a distribution.
-#[derive(Default)]
-struct Package {
-    name: Option<String>,
-    requirements: Vec<String>,
-}
-
-impl Package {
-    fn read(tree: &Tree, root: &str) -> Self {
-        let Some(Ok(manifest)) = read(tree, root, "pyproject.toml").map(|text| text.parse::<toml::Table>())
-        else {
-            return Self::default();
-        };
-        let manifest = toml::Value::Table(manifest);
-        let at = |path: &str| path.split('.').try_fold(&manifest, |table, key| table.get(key));
-        let table = |path: &str| at(path).and_then(toml::Value::as_table).into_iter().flatten();
-        let groups = table("project.optional-dependencies").chain(table("dependency-groups"));
-        let lists = at("project.dependencies").into_iter().chain(groups.map(|(_, list)| list));
-        let listed = lists.filter_map(toml::Value::as_array).flatten().filter_map(toml::Value::as_str);
-        let poetry_groups =
-            table("tool.poetry.group").filter_map(|(_, group)| group.get("dependencies")?.as_table());
-        let poetry =
-            table("tool.poetry.dependencies").chain(poetry_groups.flatten()).map(|(name, _)| name.as_str());
-        let name = at("project.name").or_else(|| at("tool.poetry.name")).and_then(toml::Value::as_str);
-        Self { name: name.map(str::to_owned), requirements: listed.chain(poetry).map(distribution).collect() }
-    }
-
-    fn needs(&self, other: &Self) -> bool {
-        other.name.as_deref().is_some_and(|name| self.requirements.contains(&distribution(name)))
-    }
-}
-
-/// The name that a requirement begins with, in the one spelling that compares equal.
-fn distribution(requirement: &str) -> String {
-    let name =
-        requirement.trim().chars().take_while(|letter| letter.is_alphanumeric() || "-_.".contains(*letter));
-    name.map(|letter| if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { '-' }).collect()
 }
 
 #[cfg(test)]
@@ -279,6 +180,12 @@ mod tests {
         assert_finds(&[("test_a.py", &loads), ("tox.ini", "deps = pytest")], &[("", Unittest)]);
         assert_finds(&[("test_a.py", &loads), ("pytest.ini", "")], &[("", Pytest)]);
         assert_finds(&[("tools/testbed.py", "print(1)")], &[]);
+        let helped = format!("{CASE}def test_data(size): pass\n");
+        let declared = ("Makefile", "test:\n\tpython -m unittest");
+        assert_finds(&[("test_a.py", &helped)], &[("", Pytest)]);
+        assert_finds(&[("test_a.py", &helped), declared], &[("", Unittest)]);
+        assert_finds(&[("test_a.py", &helped), declared, ("tox.ini", "deps = pytest")], &[("", Pytest)]);
+        assert_finds(&[("a_test.py", CASE), declared], &[("", Pytest)]);
     }
 
     #[test]

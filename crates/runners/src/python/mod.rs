@@ -1,8 +1,11 @@
 //! pytest, unittest and Django. One process collects the tests, and the workers are its forks.
 
+mod choice;
+mod django;
 pub(crate) mod interpreter;
 mod layout;
 mod mutation;
+mod package;
 mod relocation;
 mod shim;
 mod suite;

@@ -1,5 +1,6 @@
 //! Starts Python on the shim.
 
+use super::django::Entry;
 use super::{Framework, NAMES, interpreter, layout};
 use crate::{Context, Runner};
 use anyhow::Result;
@@ -34,11 +35,13 @@ const FILES: &[(&str, &str)] = embed![
     "_muster/main.py",
     "_muster/places.py",
     "_muster/probes.py",
+    "_muster/pytest_bonds.py",
     "_muster/pytest_results.py",
     "_muster/pytest_runner.py",
     "_muster/pytest_session.py",
     "_muster/pytest_shortcuts.py",
     "_muster/pytest_suite.py",
+    "_muster/pytest_syrupy.py",
     "_muster/pytest_tracing.py",
     "_muster/spare.py",
     "_muster/suite.py",
@@ -76,6 +79,7 @@ pub(super) struct Launcher {
     pub parallel: bool,
     pub stage: Option<Utf8PathBuf>,
     starts: Vec<String>,
+    entry: Option<Entry>,
     shim: Utf8PathBuf,
     scratch: TempDir,
     /// Sets apart this run from others.
@@ -108,6 +112,7 @@ impl Launcher {
         Ok(Self {
             spare,
             starts: if discovers { layout::starts(tree, root, &without) } else { Vec::new() },
+            entry: (framework == Framework::Django).then(|| Entry::find(tree, root)).flatten(),
             shim: context.cache().install("python", FILES)?,
             scratch,
             nonce,
@@ -182,6 +187,7 @@ impl Launcher {
             "within": self.within,
             "without": self.without,
             "starts": self.starts,
+            "entry": self.entry,
             "doctests": !context.settings().no_doctests,
             "update_snapshots": context.settings().update_snapshots,
             "stage": self.stage,

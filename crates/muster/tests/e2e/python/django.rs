@@ -84,3 +84,30 @@ fn a_broken_migration_fails_the_run() {
     let expected = [("root::django", "setup"), ("shop/tests.py::T::test_it", "not_run")];
     sandbox.json(&[]).code(1).results(&expected).says("no such table: absent");
 }
+
+#[test]
+fn an_app_without_manage_py_runs_as_its_own_command_does() {
+    let tests = "
+        from django.contrib.auth.models import Group
+        from django.test import TestCase
+        class T(TestCase):
+            def test_it(self): self.assertEqual(Group.objects.get().name, 'staff')
+        ";
+    let script = "
+        import django, settings, sys
+        from django.test.runner import DiscoverRunner
+        django.conf.settings.configure(**{name: value for name, value in vars(settings).items() if name.isupper()})
+        django.setup()
+        sys.exit(DiscoverRunner().run_tests(['shop']))
+        ";
+    let ways = [
+        ("tox.ini", "[testenv]\ncommands = django-admin test --settings=settings"),
+        ("runtests.py", script),
+        ("tests/settings.py", "from settings import DATABASES, INSTALLED_APPS"),
+    ];
+    for way in ways {
+        let sandbox = site("", &[way, ("shop/tests.py", tests)]);
+        std::fs::remove_file(sandbox.path("manage.py")).unwrap();
+        sandbox.json(&["-j2"]).code(0).results(&[("shop/tests.py::T::test_it", "passed")]);
+    }
+}

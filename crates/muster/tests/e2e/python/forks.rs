@@ -74,6 +74,7 @@ fn a_collection_frees_what_was_made_at_import() {
         node.itself = node
         def test_a():
             global node
+            assert any(each is globals() for each in gc.get_referrers(node))
             watched, node = weakref.ref(node), None
             gc.collect()
             assert watched() is None

@@ -34,17 +34,61 @@ fn coverage_is_that_of_all_workers_and_its_threshold_counts() {
 
 #[test]
 fn a_hook_at_the_sessions_end_sees_what_the_tests_left() {
-    let conftest = "
-        LEAKS = []
-        def pytest_sessionfinish(session):
-            if LEAKS: session.exitstatus = 1
-        ";
+    let hooks = [
+        "def pytest_sessionfinish(session):\n if LEAKS: session.exitstatus = 1",
+        "def pytest_unconfigure():\n if LEAKS: raise SystemExit(1)",
+    ];
     let leaks = "import conftest, meeting, os\n\
                  def test_it():\n    meeting.meet()\n    conftest.LEAKS += [1] * int(os.environ['MUSTER_SLOT'])\n";
+    for hook in hooks {
+        let conftest = format!("LEAKS = []\n{hook}");
+        let files = [MEETING, ("conftest.py", &conftest), ("test_a.py", leaks), ("test_b.py", leaks)];
+        let sandbox = project("plain", &files);
+        sandbox.muster(&["-j2"]).code(1).says("root::pytest");
+        sandbox.muster(&["-j1"]).code(0);
+    }
+}
+
+#[test]
+fn a_thread_that_fails_as_the_session_ends_fails_the_run() {
+    let tests = "
+        import pytest, threading
+        @pytest.fixture(scope='session')
+        def server():
+            yield
+            thread = threading.Thread(target=lambda: 1 / 0)
+            thread.start()
+            thread.join()
+        def test_a(server): pass
+        def test_b(): pass
+        ";
     let sandbox =
-        project("plain", &[MEETING, ("conftest.py", conftest), ("test_a.py", leaks), ("test_b.py", leaks)]);
-    sandbox.muster(&["-j2"]).code(1).says("for a reason other than a failed test");
-    sandbox.muster(&["-j1"]).code(0);
+        project("plain", &[("pytest.ini", "[pytest]\nfilterwarnings = error"), ("test_a.py", tests)]);
+    sandbox.muster(&["-j2"]).code(1).says("ZeroDivisionError");
+}
+
+#[test]
+fn a_test_is_not_skipped_because_what_it_depends_on_ran_elsewhere() {
+    let first = "import pytest\nran = []\n@pytest.mark.dependency(name='a')\ndef test_it(): ran.append(1)";
+    let second = "import pytest, test_a\n@pytest.mark.dependency(depends=['a'], scope='session')\n\
+                  def test_it(): assert test_a.ran";
+    let sandbox = project("others", &[("test_a.py", first), ("test_b.py", second)]);
+    sandbox.json(&["-j2"]).results(&[("test_a.py::test_it", "passed"), ("test_b.py::test_it", "passed")]);
+    sandbox.json(&["run", "test_b.py::test_it"]).results(&[("test_b.py::test_it", "assertion")]);
+}
+
+#[test]
+fn snapshots_count_as_unused_only_when_all_tests_ran() {
+    let tests = "def test_a(snapshot): assert snapshot == 1\ndef test_b(snapshot): assert snapshot == 2\n";
+    let sandbox = project("others", &[("test_a.py", tests), ("test_b.py", tests)]);
+    let stored = || ["a", "b"].map(|name| sandbox.read(&format!("__snapshots__/test_{name}.ambr")));
+    sandbox.muster(&["-j2", "--update-snapshots"]).code(0);
+    let all = stored();
+    sandbox.muster(&["run", "-j1", "--update-snapshots", "--exclude", "::test_b"]).code(0);
+    assert_eq!(stored(), all);
+    sandbox.muster(&["-j2"]).code(0);
+    sandbox.edit("test_b.py", "def test_b", "def gone");
+    sandbox.muster(&["-j2"]).code(1).says("1 snapshot unused");
 }
 
 #[test]

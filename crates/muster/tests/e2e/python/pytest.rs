@@ -231,3 +231,9 @@ fn a_breakpoint_gets_the_terminal_under_debug() {
     sandbox.edit("test_a.py", "breakpoint()", "pass");
     sandbox.muster(&["run", "--no-capture"]).code(0).says("went on");
 }
+
+#[test]
+fn the_main_module_is_pytests() {
+    let test = "import __main__\ndef test_a(): assert __main__.__spec__.name == 'pytest.__main__'";
+    project("plain", &[("test_a.py", test)]).muster(&[]).code(0);
+}

@@ -1,4 +1,4 @@
-"""Runs `manage.py test` with the project's own test runner, and gives each worker a database."""
+"""Runs Django's `test` command with the project's own test runner, and gives each worker a database."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import unittest
 from collections.abc import Callable
 from typing import Any
 
+import django.test.runner
 import django.test.utils
 from django.db import connections
 from django.test import TestCase, TransactionTestCase
@@ -44,14 +45,29 @@ def main(worker: Worker) -> Json | None:
             return unittest.TestResult()
 
     django.test.utils.get_runner = lambda *args: _adapt(get_runner(*args), suite, Serve)
-    sys.argv = ["manage.py", "test", *job.args]
     try:
-        runpy.run_path("manage.py", run_name="__main__")
+        _start(job, lambda: _adapt(DiscoverRunner, suite, Serve))
     except SystemExit as error:
         if error.code:
             entry = USAGE if error.code == _USAGE_ERROR and not worker.has_served else job.label
-            return failure(entry, "setup", f"manage.py test exited with {error.code!r}")
+            return failure(entry, "setup", f"Django's test command exited with {error.code!r}")
     return None
+
+
+def _start(job: Job, adapted: Callable[[], Any]) -> None:
+    script = job.entry.get("manage") or job.entry.get("script")
+    sys.argv = [script or "django", *([] if "script" in job.entry else ["test"]), *job.args]
+    if script is None:
+        if "settings" in job.entry:
+            os.environ.setdefault("DJANGO_SETTINGS_MODULE", job.entry["settings"])
+        runpy.run_module("django", run_name="__main__", alter_sys=True)
+        return
+    with open(script, "rb") as file:
+        if b"DiscoverRunner(" in file.read():  # It does not ask the settings for a runner.
+            django.test.runner.DiscoverRunner = adapted()
+    if sys.path[0] == os.getcwd():
+        sys.path[0] = os.path.dirname(os.path.abspath(script))
+    runpy.run_path(script, run_name="__main__")
 
 
 def _adapt(project: Any, suite: DjangoSuite, serve: type) -> Any:

@@ -34,7 +34,6 @@ def flush_files() -> None:
     flush_streams()
     held = hazards.descriptors().values()
     if any(stat.S_ISREG(status.st_mode) and status.st_nlink for status in held):
-        gc.unfreeze()
         writers = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
         for file in [found for found in gc.get_objects() if type(found) in writers]:
             with contextlib.suppress(OSError, ValueError):

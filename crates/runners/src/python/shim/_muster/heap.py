@@ -6,7 +6,10 @@ copies every page.
 
 from __future__ import annotations
 
+import functools
 import gc
+from collections.abc import Callable
+from typing import Any
 
 _WHILE_LOADING = 1_000_000
 _usual = gc.get_threshold()[0]
@@ -14,6 +17,25 @@ _usual = gc.get_threshold()[0]
 
 def begin_loading() -> None:
     gc.set_threshold(_WHILE_LOADING)
+    for name in ("get_objects", "get_referrers"):
+        setattr(gc, name, _seeing_all(getattr(gc, name)))
+
+
+def _seeing_all(search: Callable[..., list[Any]]) -> Callable[..., list[Any]]:
+    """A search of the heap would pass over what is frozen."""
+
+    @functools.wraps(search)
+    def thawed(*args: Any, **options: Any) -> list[Any]:
+        gc.unfreeze()
+        found = search(*args, **options)
+        found[:] = _without(found, args)
+        return found
+
+    return thawed
+
+
+def _without(found: list[Any], own: object) -> list[Any]:
+    return [each for each in found if each is not own]
 
 
 def end_loading() -> None:

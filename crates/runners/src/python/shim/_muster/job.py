@@ -36,6 +36,8 @@ class Job:
         self.without: set[str] = set(facts["without"])
         #: The folders in which unittest discovers, unless the arguments say.
         self.starts: list[str] = facts["starts"]
+        #: How Django's tests are started, as `Entry` in `django.rs` has it.
+        self.entry: dict[str, str] = facts["entry"] or {}
         self.doctests: bool = facts["doctests"]
         self.update_snapshots: bool = facts["update_snapshots"]
         #: The folder of instrumented sources, under mutation.

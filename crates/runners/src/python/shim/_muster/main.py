@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import importlib.util
 import os
 import sys
 import traceback
@@ -25,7 +26,9 @@ def main() -> None:
         del os.environ["PYTHONHASHSEED"]
     worker = Worker(job)
     try:
-        problem = importlib.import_module(f".{job.runner}_runner", __package__).main(worker)
+        runner = importlib.import_module(f".{job.runner}_runner", __package__)
+        _pose_as(f"{job.runner}.__main__")
+        problem = runner.main(worker)
     except ModuleNotFoundError as error:
         problem = failure(job.label, "setup", traceback.format_exc())
         if error.name == job.runner:
@@ -41,3 +44,10 @@ def main() -> None:
     elif problem and not worker.is_interrupted:
         job.link.end(problem)
     ending.finish(job.link, worker.is_interrupted)
+
+
+def _pose_as(name: str) -> None:
+    """argparse, click and multiprocessing ask `__main__` what the program is."""
+    spec = importlib.util.find_spec(name)
+    if spec:
+        vars(sys.modules["__main__"]).update(__spec__=spec, __package__=spec.parent, __file__=spec.origin)

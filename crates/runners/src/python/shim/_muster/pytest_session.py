@@ -6,6 +6,8 @@ failures, warnings, reports and coverage data, so that totals and verdicts are t
 
 from __future__ import annotations
 
+import dis
+import functools
 import gc
 import io
 import os
@@ -19,6 +21,13 @@ from .job import Job
 from .link import Json, failure
 
 _FINE = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+
+#: These mostly print or clean up, which the collector does for all. With one of the names, they may judge.
+_LATE_HOOKS = ("pytest_terminal_summary", "pytest_unconfigure")
+_JUDGING = frozenset({"exitstatus", "testsfailed", "exit", "_exit", "fail", "SystemExit"})
+
+#: pytest's plug-ins that raise, as a session ends, what no test has yet been blamed for.
+_SWEEPERS = {"unraisableexception": "collect_unraisable", "threadexception": "collect_thread_exception"}
 
 
 def silence(manager: Any, plugin: object, *hooks: str) -> None:
@@ -54,16 +63,30 @@ class Summary:
         for name in ("lfplugin", "nfplugin"):
             silence(manager, manager.get_plugin(name), "pytest_runtest_logreport", "pytest_sessionfinish")
 
+    def _hooks(self, name: str) -> list[Any]:
+        caller = getattr(self._manager.hook, name, None)
+        return list(caller.get_hookimpls()) if caller else []
+
     def _foreign(self, *hooks: str) -> list[Any]:
         """The plug-ins with one of these hooks, but for those whose ways are known."""
-        callers = [getattr(self._manager.hook, name) for name in hooks]
-        found = [hook for caller in callers for hook in caller.get_hookimpls()]
+        found = [hook for name in hooks for hook in self._hooks(name)]
         known = ("_pytest.", "_muster.", "pytest_cov.", "xdist.")
         return [hook.plugin for hook in found if not str(hook.function.__module__).startswith(known)]
 
     def allows_fork(self) -> bool:
         """A fork ends no session, so a hook that judges what the tests left in memory would miss it."""
-        return not self._foreign("pytest_sessionfinish", "pytest_runtestloop")
+        ending = self._foreign("pytest_sessionfinish", "pytest_runtestloop")
+        if self._job.stage:  # A mutant is judged by its tests, and syrupy writes nothing for it.
+            ending = [plugin for plugin in ending if getattr(plugin, "__name__", "") != "syrupy"]
+        late = [hook.function for name in _LATE_HOOKS for hook in self._hooks(name)]
+        return not ending and not any(map(_may_fail, late))
+
+    def warn_of_other_loops(self) -> None:
+        for hook in self._hooks("pytest_runtestloop"):
+            if _is_projects(hook.function) and not (hook.hookwrapper or getattr(hook, "wrapper", False)):
+                file = self._job.relative(hook.function.__code__.co_filename)
+                text = f"muster runs the tests itself, and does not call the pytest_runtestloop of {file}"
+                self._job.link.note(text, "warning")
 
     def reads_output(self) -> bool:
         """Whether a plug-in may look for the tests' output in their reports."""
@@ -104,15 +127,14 @@ class Summary:
 
     def leave(self) -> None:
         """Ends a forked worker's part."""
-        self._collect_garbage()
+        self._sweep()
         self._hand_over()
 
-    def _collect_garbage(self) -> None:
-        """pytest does this as it ends, to raise the errors of finalizers."""
-        unraisable = self._manager.get_plugin("unraisableexception")
-        if hasattr(unraisable, "collect_unraisable"):
-            gc.collect()
-            call = pytest.CallInfo.from_call(lambda: unraisable.collect_unraisable(self._config), "teardown")
+    def _sweep(self) -> None:
+        gc.collect()
+        for plugin, name in _SWEEPERS.items():
+            sweep = getattr(self._manager.get_plugin(plugin), name, lambda _: None)
+            call = pytest.CallInfo.from_call(functools.partial(sweep, self._config), "teardown")
             if call.excinfo:
                 self._job.link.end(
                     failure(self._job.label, "error", str(call.excinfo.getrepr(style="short")))
@@ -192,6 +214,18 @@ class Summary:
         if said.strip() and self._job.leads:
             self._job.link.note(said)
         return None
+
+
+def _is_projects(function: Any) -> bool:
+    file = getattr(getattr(function, "__code__", None), "co_filename", None)
+    return file is not None and "-packages/" not in file and not function.__module__.startswith("_muster.")
+
+
+def _may_fail(function: Any) -> bool:
+    if not _is_projects(function):
+        return False
+    raises = any(instruction.opname == "RAISE_VARARGS" for instruction in dis.get_instructions(function))
+    return raises or not _JUDGING.isdisjoint(function.__code__.co_names)
 
 
 def _plain(value: Any) -> Any:

@@ -9,11 +9,12 @@ from typing import Any
 
 import pytest
 
-from . import pytest_results, pytest_shortcuts
+from . import pytest_results, pytest_shortcuts, pytest_syrupy
 from .job import Job
 from .link import failure
+from .pytest_bonds import Bonds
 from .pytest_session import Summary, silence
-from .suite import FLUSHING, Suite, Test
+from .suite import Suite, Test
 
 #: Marks that tell pytest how to run a test, and say nothing of its kind.
 _MECHANICAL_MARKS = frozenset({"parametrize", "usefixtures", "filterwarnings", "skipif", "xdist_group"})
@@ -25,6 +26,7 @@ class PytestSuite(Suite):
     summary: Summary
     _session: pytest.Session
     _unloaded: int
+    _bonds: Bonds
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
@@ -54,20 +56,20 @@ class PytestSuite(Suite):
     def open(self, session: pytest.Session) -> None:
         self._session, self._unloaded = session, len(self.failures)
         self.summary = Summary(self.job, session)
+        if self.job.leads:
+            self.summary.warn_of_other_loops()
         pytest_shortcuts.take(session)
         if not self.job.stage:
             silence(session.config.pluginmanager, self, "pytest_fixture_setup")
-        has_django = session.config.pluginmanager.has_plugin("django") and "django.test" in sys.modules
+        self._bonds = Bonds(session, not self.job.within)
         for item in session.items:
             if not self.job.doctests and type(item).__name__ == "DoctestItem":
                 continue
             entry, file = self._id(item)
             marks = list(item.iter_markers())
             tags = list(dict.fromkeys(mark.name for mark in marks if mark.name not in _MECHANICAL_MARKS))
-            groups = [mark for mark in marks if mark.name == "xdist_group"]
-            unit = f"group {groups[0].args or tuple(groups[0].kwargs.values())}" if groups else None
-            uses, flushes = _database_use(item) if has_django else (False, False)
-            self.add(Test(entry, file, item, tags, FLUSHING if flushes else unit, uses and not flushes))
+            self.add(self._bonds.describe(Test(entry, file, item, tags), marks))
+        self._bonds.bind(self.tests)
         for test in self._skipped_files:
             self.add(test)
 
@@ -109,6 +111,7 @@ class PytestSuite(Suite):
                 continue
             self._last, self._awaited = test, next(successors, None) or self._stand_in(item)
             self._reports = []
+            self._bonds.starting(test)
             try:
                 item.config.hook.pytest_runtest_protocol(item=item, nextitem=self._awaited)
             except pytest.exit.Exception as error:
@@ -158,6 +161,7 @@ class PytestSuite(Suite):
         config = self._session.config
         # The hooks that end the session must see what those that began it saw.
         vars(config).pop("workerinput", None)
+        pytest_syrupy.end(self.job, config, self.was_run)
         self.summary.close(self.was_run, self._unloaded)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -172,18 +176,3 @@ class PytestSuite(Suite):
         self.account(last.id)
         yield
         self.account(last.file if fixturedef.scope in ("class", "module") else "")
-
-
-def _database_use(item: pytest.Item) -> tuple[bool, bool]:
-    """Whether a test uses pytest-django's database, and whether it empties that afterwards."""
-    django = sys.modules["django.test"]
-    case = getattr(item, "cls", None)
-    if case and issubclass(case, django.TransactionTestCase):
-        return True, not issubclass(case, django.TestCase)
-    fixtures = set(getattr(item, "fixturenames", ()))
-    mark = item.get_closest_marker("django_db")
-    asked = (
-        [*mark.args[:2], mark.kwargs.get("transaction"), mark.kwargs.get("reset_sequences")] if mark else []
-    )
-    flushes = any(asked) or bool(fixtures & {"transactional_db", "live_server"})
-    return bool(mark) or "db" in fixtures, flushes

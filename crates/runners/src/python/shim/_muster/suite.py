@@ -20,6 +20,8 @@ class Test(NamedTuple):
     handle: Any
     tags: Sequence[str] = ()
     unit: str | None = None
+    #: Whether its unit must not be split between workers.
+    whole: bool = False
     #: Whether it expects the database as the migrations left it.
     needs_first_data: bool = False
 

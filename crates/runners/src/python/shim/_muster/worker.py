@@ -145,6 +145,8 @@ class Worker:
                 line["tags"] = test.tags
             if test.unit:
                 line["unit"] = test.unit
+            if test.whole:
+                line["whole"] = True
             link.post(line)
             if count % 500 == 0:
                 link.flush()
