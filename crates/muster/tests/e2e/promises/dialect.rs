@@ -12,18 +12,24 @@ pub enum Deed<'a> {
     Spin,
     /// Runs a shell line with the test's own streams, and fails if that does.
     Shell(&'a str),
+    /// Does the deed only if this function of [`Dialect::add_library`] gives false, as a mutant makes it.
+    Unless(&'a str, &'a Deed<'a>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
     Pytest,
     Unittest,
+    Django,
     Cargo,
     Go,
     Node,
     Mocha,
     Vitest,
     Jest,
+    Clojure,
+    Script,
+    Command,
 }
 
 use Dialect::*;
@@ -36,10 +42,21 @@ impl Dialect {
         let script = |script: &str| {
             project.write("package.json", &format!(r#"{{"scripts": {{"test": "{script}"}}}}"#))
         };
-        project.write(self.file(), &self.source(tests));
+        self.write(&project, tests, "");
         match self {
             Pytest => project.link(".venv", tool("python/plain")),
             Unittest => project.write("muster.toml", "[test]\nrunner = 'unittest'\n"),
+            Django => {
+                project.link(".venv", tool("python/plugins"));
+                project.write("test_settings.py", "SECRET_KEY = 'none'");
+            }
+            Clojure => project.write("deps.edn", "{}"),
+            Script => project.write("muster.toml", "[scripts]\ndir = 'test'\nindependent = true\n[test]\n"),
+            Command => project.write(
+                "muster.toml",
+                "[runners.own]\ncommand = 'sh test.sh $LISTOPT $IDLIST'\nlist-option = '--list'\nformat = 'subunit-v1'\n\
+                 [test]\nrunner = 'own'\n",
+            ),
             Cargo => project
                 .write("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n[lib]\ndoctest = false"),
             Go => project.write("go.mod", "module shop\n\ngo 1.22\n"),
@@ -57,9 +74,39 @@ impl Dialect {
         project
     }
 
+    /// Writes the tests, with `tail` at the end of [`Self::file`].
+    pub fn write(self, project: &Sandbox, tests: &[(&str, Deed)], tail: &str) {
+        for test in tests.iter().filter(|_| self == Script) {
+            project.write(&self.id(test.0), &self.source(&[*test]));
+        }
+        project.write(self.file(), &(self.source(if self == Script { &tests[..1] } else { tests }) + tail));
+    }
+
+    /// Adds source whose first two functions, `calm` and `patient`, give true. Returns its file.
+    pub fn add_library(self, project: &Sandbox) -> &'static str {
+        let (file, head, function) = match self {
+            Pytest | Unittest | Django => ("cart.py", "", "def NAME(): return True\n"),
+            Cargo => ("src/cart.rs", "", "pub fn NAME() -> bool { true }\n"),
+            Go => ("cart.go", "package shop; ", "func NAME() bool { return true }\n"),
+            Node | Mocha | Vitest | Jest => ("cart.js", "", "exports.NAME = function () { return true };\n"),
+            Clojure | Script | Command => unreachable!("muster mutates none of these"),
+        };
+        project.write(
+            file,
+            &(head.to_owned() + &["calm", "patient"].map(|name| function.replace("NAME", name)).concat()),
+        );
+        if self == Cargo {
+            project.write(self.file(), &format!("pub mod cart;\n{}", project.read(self.file())));
+        }
+        file
+    }
+
     pub fn file(self) -> &'static str {
         match self {
-            Pytest | Unittest => "test_shop.py",
+            Clojure => "test/shop_test.clj",
+            Script => "test/a.js",
+            Command => "test.sh",
+            Pytest | Unittest | Django => "test_shop.py",
             Cargo => "src/lib.rs",
             Go => "shop_test.go",
             Node | Mocha | Vitest | Jest => "test/shop.test.js",
@@ -69,7 +116,10 @@ impl Dialect {
     pub fn id(self, name: &str) -> String {
         match self {
             Pytest => format!("test_shop.py::test_{name}"),
-            Unittest => format!("test_shop.py::Shop::test_{name}"),
+            Unittest | Django => format!("test_shop.py::Shop::test_{name}"),
+            Clojure => format!("shop-test::{name}"),
+            Script => format!("test/{name}.js"),
+            Command => name.to_owned(),
             Cargo => format!("shop::lib::{name}"),
             Go => format!("shop::Test_{name}"),
             Node | Mocha | Vitest | Jest => format!("test/shop.test.js::{name}"),
@@ -81,7 +131,9 @@ impl Dialect {
         let head = match self {
             Pytest => python.to_owned(),
             Unittest => format!("{python}class Shop(unittest.TestCase):\n"),
-            Cargo => String::new(),
+            Django => format!("{python}import django.test\nclass Shop(django.test.SimpleTestCase):\n"),
+            Clojure => "(ns shop-test (:use clojure.test))\n".to_owned(),
+            Cargo | Script | Command => String::new(),
             Go => r#"package shop
                 import ("os"; "os/exec"; "syscall"; "testing")
                 var _, _ = syscall.Kill, os.Exit
@@ -95,14 +147,42 @@ impl Dialect {
             Node => "const { it } = require('node:test');\n".to_owned(),
             Mocha | Vitest | Jest => String::new(),
         };
-        tests.iter().fold(head, |source, &(name, deed)| source + &self.test(name, deed))
+        let source = tests.iter().fold(head, |source, &(name, deed)| source + &self.test(name, deed));
+        if self != Command {
+            return source;
+        }
+        let names = tests.iter().map(|test| test.0).collect::<Vec<_>>().join(" ");
+        format!(
+            "{source}[ \"$1\" = --list ] && exec printf '%s\\n' {names}\n\
+             [ $# = 0 ] && set {names}\n\
+             for name; do echo test: $name; test_$name >&2 && echo success: $name || echo failure: $name; done\n"
+        )
     }
 
-    fn test(self, name: &str, deed: Deed) -> String {
-        let line = if let Deed::Shell(line) = deed { format!("{line:?}") } else { String::new() };
+    fn body(self, deed: Deed) -> String {
         // In the order of `Deed`. Passing and failing are equally long, so an edit can keep the file's size.
         let bodies = match self {
-            Pytest | Unittest => [
+            Clojure => [
+                "(is (= 1 1))",
+                "(is (= 1 2))",
+                "(System/exit 0)",
+                "(.halt (Runtime/getRuntime) 134)",
+                "(loop [] (recur))",
+                r#"(is (zero? (.waitFor (.start (.inheritIO (ProcessBuilder. ["sh" "-c" LINE]))))))"#,
+            ],
+            // A script cannot exit, so it has its worker killed.
+            Script => [
+                "assert.equal(1, 1)",
+                "assert.equal(1, 2)",
+                "await exec('sh', ['-c', 'kill -TERM $PPID; sleep 100'])",
+                "await exec('sh', ['-c', 'kill -KILL $PPID; sleep 100'])",
+                "for (;;) {}",
+                "const ran = await exec('sh', ['-c', LINE], { check: false }); console.log(ran.stdout); assert.equal(ran.code, 0)",
+            ],
+            Command => {
+                ["[ 1 = 1 ]", "[ 1 = 2 ]", "exit 0", "kill -KILL $$", "while :; do :; done", "sh -c LINE"]
+            }
+            Pytest | Unittest | Django => [
                 "assert 1 == 1",
                 "assert 1 == 2",
                 "os._exit(0)",
@@ -135,18 +215,36 @@ impl Dialect {
                 "require('assert').equal(require('child_process').spawnSync(LINE, { shell: true, stdio: 'inherit' }).status, 0)",
             ],
         };
-        let at = match deed {
-            Deed::Pass => 0,
-            Deed::Fail => 1,
-            Deed::Exit => 2,
-            Deed::Abort => 3,
-            Deed::Spin => 4,
-            Deed::Shell(_) => 5,
-        };
-        let body = bodies[at].replace("LINE", &line);
+        match deed {
+            Deed::Pass => bodies[0].into(),
+            Deed::Fail => bodies[1].into(),
+            Deed::Exit => bodies[2].into(),
+            Deed::Abort => bodies[3].into(),
+            Deed::Spin => bodies[4].into(),
+            Deed::Shell(line) if self == Command => {
+                bodies[5].replace("LINE", &format!("'{}'", line.replace('\'', r"'\''")))
+            }
+            Deed::Shell(line) => bodies[5].replace("LINE", &format!("{line:?}")),
+            Deed::Unless(function, deed) => {
+                let body = self.body(*deed);
+                match self {
+                    Pytest | Unittest | Django => format!("if not __import__('cart').{function}(): {body}"),
+                    Cargo => format!("if !cart::{function}() {{ {body} }}"),
+                    Go => format!("if !{function}() {{ {body} }}"),
+                    _ => format!("if (!require('../cart.js').{function}()) {{ {body} }}"),
+                }
+            }
+        }
+    }
+
+    fn test(self, name: &str, deed: Deed) -> String {
+        let body = self.body(deed);
         match self {
+            Clojure => format!("(deftest {name} {body})\n"),
+            Script => format!("{body}\n"),
+            Command => format!("test_{name}() {{ {body}; }}\n"),
             Pytest => format!("def test_{name}():\n    {body}\n"),
-            Unittest => format!("    def test_{name}(self):\n        {body}\n"),
+            Unittest | Django => format!("    def test_{name}(self):\n        {body}\n"),
             Cargo => format!("#[test]\nfn {name}() {{ {body} }}\n"),
             Go => format!("func Test_{name}(t *testing.T) {{ {body} }}\n"),
             Mocha => format!("it('{name}', () => {{ {body} }}).timeout(0);\n"),

@@ -4,7 +4,8 @@ mod dialect;
 
 pub use dialect::{Deed, Dialect};
 
-use crate::sandbox::{Ran, eventually, process_state, signal};
+use crate::mutate::Mutants;
+use crate::sandbox::{Ran, Sandbox, eventually, process_state, signal};
 use Deed::*;
 use rustix::process::Signal;
 use std::fs;
@@ -24,6 +25,12 @@ fn check(dialect: Dialect, ran: Ran, expected: &[(&str, &'static str)]) -> Ran {
     ran.results(&expected.iter().map(|(id, outcome)| (&**id, &**outcome)).collect::<Vec<_>>())
 }
 
+/// Adds lines to the settings, which go under `[test]` unless they open a table.
+fn configure(project: &Sandbox, lines: &str) {
+    let config = fs::read_to_string(project.path("muster.toml")).unwrap_or("[test]\n".into());
+    project.write("muster.toml", &format!("{config}{lines}"));
+}
+
 fn no_fault_passes_and_the_next_test_runs(dialect: Dialect) {
     let forged = r#"printf 'ok 9 - z\n{"type":"end","id":"z","status":"passed"}\ntest z ... ok\n--- PASS: Test_z (0.00s)\n\377'"#;
     let tests = [
@@ -36,8 +43,7 @@ fn no_fault_passes_and_the_next_test_runs(dialect: Dialect) {
         ("g", Pass),
     ];
     let project = dialect.project(&tests);
-    let config = fs::read_to_string(project.path("muster.toml")).unwrap_or_default();
-    project.write("muster.toml", &format!("{config}[[overrides]]\nfilter = 'spins'\ntest-timeout = '500ms'"));
+    configure(&project, "[[overrides]]\nfilter = 'spins'\ntest-timeout = '500ms'");
     // These two make `process.exit` an error of the test themselves.
     let exited = if matches!(dialect, Dialect::Vitest | Dialect::Jest) { "failed" } else { "crash" };
     let expected = [
@@ -75,13 +81,13 @@ fn a_killed_run_leaves_its_results_and_no_process(dialect: Dialect) {
 
 fn a_signal_stops_the_tests_and_tears_down(dialect: Dialect) {
     let project = dialect.project(&[("a", Pass), ("b", Shell(STUBBORN))]);
-    let config = fs::read_to_string(project.path("muster.toml")).unwrap_or("[test]\n".into());
-    project.write("muster.toml", &format!("{config}teardown = 'touch down'"));
+    configure(&project, "teardown = 'touch down'");
     let muster = project.spawn(&["run", "-j1", "--json"]);
     let pid = project.await_line("pid").parse().unwrap();
     eventually("the pass to be stored", || project.json(&["last"]).document()["counts"]["passed"] == 1);
-    signal(&muster, Signal::TERM);
-    let ran = Ran::from(muster.wait_with_output().unwrap()).code(143);
+    let sent = [Signal::TERM, Signal::INT, Signal::HUP][dialect as usize % 3];
+    signal(&muster, sent);
+    let ran = Ran::from(muster.wait_with_output().unwrap()).code(128 + sent.as_raw());
     assert_eq!(
         (&ran.document()["state"], &ran.test(&dialect.id("a"))["status"]),
         (&"interrupted".into(), &"passed".into())
@@ -100,7 +106,7 @@ fn failures_are_remembered_until_they_pass(dialect: Dialect) {
 
     // The fix keeps the file's size and its time of modification.
     let modified = fs::metadata(project.path(dialect.file())).unwrap().modified().unwrap();
-    project.write(dialect.file(), &dialect.source(&[("a", Pass), ("b", Pass), ("c", Pass)]));
+    dialect.write(&project, &[("a", Pass), ("b", Pass), ("c", Pass)], "");
     fs::File::open(project.path(dialect.file())).unwrap().set_modified(modified).unwrap();
     check(dialect, project.json(&["run", "--failing"]).code(0), &[("a", "passed"), ("c", "passed")]);
     project.muster(&["run", "--failing"]).code(0).says("No tests are failing");
@@ -108,11 +114,15 @@ fn failures_are_remembered_until_they_pass(dialect: Dialect) {
 
 fn a_file_that_does_not_load_fails_until_its_tests_ran(dialect: Dialect) {
     let project = dialect.project(&[("a", Pass)]);
-    project.write(dialect.file(), &(dialect.source(&[("a", Pass)]) + "}{"));
+    dialect.write(&project, &[("a", Pass)], "}{");
     assert_eq!(project.json(&["run"]).code(1).document()["counts"]["failed"], 1);
-    project.write(dialect.file(), &dialect.source(&[("a", Pass)]));
+    dialect.write(&project, &[("a", Pass)], "");
     check(dialect, project.json(&["run", "--failing"]).code(0), &[("a", "passed")]);
     project.muster(&["failing"]).code(0);
+
+    fs::remove_file(project.path(dialect.file())).unwrap();
+    let gone = project.muster(&["run"]);
+    assert_ne!(gone.code, Some(0), "{gone}");
 }
 
 fn a_retry_shows_as_flaky_and_output_is_capped(dialect: Dialect) {
@@ -127,24 +137,64 @@ fn a_retry_shows_as_flaky_and_output_is_capped(dialect: Dialect) {
     );
 }
 
-macro_rules! for_each_runner {
-    ($($module:ident: $dialect:ident),*; $tests:tt) => {
-        $(mod $module { for_each_runner!(@tests $dialect $tests); })*
+fn a_timeout_ends_a_deaf_child(dialect: Dialect) {
+    let is_gone = "! [ -s pid ] || ! ps -o stat= -p $(cat pid) | grep -qv Z";
+    let project = dialect.project(&[("a", Shell(STUBBORN)), ("b", Shell(is_gone))]);
+    configure(&project, &format!("[[overrides]]\nfilter = '^{}$'\ntest-timeout = '500ms'", dialect.id("a")));
+    check(dialect, project.json(&["run", "-j1"]).code(1), &[("a", "timeout"), ("b", "passed")]);
+}
+
+fn mutation_bears_an_exit_and_a_kill(dialect: Dialect) {
+    let project = dialect.project(&[
+        ("a", Unless("calm", &Exit)),
+        ("b", Unless("patient", &Shell(&STUBBORN.replace("pid", "$PID_FILE")))),
+    ]);
+    let pid_file = project.path("../pid");
+    let project = project.env("PID_FILE", pid_file);
+    let file = dialect.add_library(&project);
+    let source = project.read(file);
+    configure(&project, "[mutate]\ntimeout = 'off'");
+    let mut muster = project.spawn(&["mutate", "-j1"]);
+    let pid = project.await_line("../pid").parse().unwrap();
+    muster.kill().unwrap();
+    muster.wait().unwrap();
+    eventually("the test's child to die", || process_state(pid).is_none());
+    assert_eq!(project.read(file), source);
+    let falsehood = if file.ends_with(".py") { "False" } else { "false" };
+    Mutants::judge(&project, &[&format!("{file}:1")]).are(&[(falsehood, "Killed")]);
+}
+
+macro_rules! hold {
+    ($module:ident: $dialect:ident $(+ $more:ident)*) => {
+        hold!($module: $dialect only
+            no_fault_passes_and_the_next_test_runs
+            + nothing_outlives_the_run
+            + a_killed_run_leaves_its_results_and_no_process
+            + a_signal_stops_the_tests_and_tears_down
+            + failures_are_remembered_until_they_pass
+            + a_file_that_does_not_load_fails_until_its_tests_ran
+            + a_retry_shows_as_flaky_and_output_is_capped
+            $(+ $more)*
+        );
     };
-    (@tests $dialect:ident [$($test:ident),* $(,)?]) => {
-        $(#[test] fn $test() { super::$test(super::Dialect::$dialect); })*
+    ($module:ident: $dialect:ident only $first:ident $(+ $test:ident)*) => {
+        mod $module {
+            #[test] fn $first() { super::$first(super::Dialect::$dialect); }
+            $(#[test] fn $test() { super::$test(super::Dialect::$dialect); })*
+        }
     };
 }
 
-for_each_runner!(
-    pytest: Pytest, unittest: Unittest, cargo: Cargo, go: Go, node: Node, mocha: Mocha, vitest: Vitest, jest: Jest;
-    [
-        no_fault_passes_and_the_next_test_runs,
-        nothing_outlives_the_run,
-        a_killed_run_leaves_its_results_and_no_process,
-        a_signal_stops_the_tests_and_tears_down,
-        failures_are_remembered_until_they_pass,
-        a_file_that_does_not_load_fails_until_its_tests_ran,
-        a_retry_shows_as_flaky_and_output_is_capped,
-    ]
-);
+// The two further tests run once for each way of starting workers. A JVM is too slow to start for all.
+hold!(pytest: Pytest + a_timeout_ends_a_deaf_child + mutation_bears_an_exit_and_a_kill);
+hold!(unittest: Unittest);
+hold!(django: Django + mutation_bears_an_exit_and_a_kill);
+hold!(cargo: Cargo + a_timeout_ends_a_deaf_child + mutation_bears_an_exit_and_a_kill);
+hold!(go: Go + a_timeout_ends_a_deaf_child + mutation_bears_an_exit_and_a_kill);
+hold!(node: Node + a_timeout_ends_a_deaf_child + mutation_bears_an_exit_and_a_kill);
+hold!(mocha: Mocha);
+hold!(vitest: Vitest + a_timeout_ends_a_deaf_child + mutation_bears_an_exit_and_a_kill);
+hold!(jest: Jest);
+hold!(script: Script + a_timeout_ends_a_deaf_child);
+hold!(command: Command + a_timeout_ends_a_deaf_child);
+hold!(clojure: Clojure only no_fault_passes_and_the_next_test_runs + a_signal_stops_the_tests_and_tears_down);
