@@ -156,12 +156,19 @@ fn a_broken_member_fails_with_its_dependants_and_the_others_run() {
 
 #[test]
 fn an_edit_that_cargo_would_miss_is_seen() {
-    let sandbox = package("[lib]\ndoctest = false", &[("src/lib.rs", "#[test] fn a() { assert!(1 < 2) }")]);
+    let lib =
+        "#[test] fn a() { assert!(1 < 2) }\n#[test] fn b() { assert_eq!(include_str!(\"b.txt\"), \"old\") }";
+    let sandbox = package("[lib]\ndoctest = false", &[("src/lib.rs", lib), ("src/b.txt", "old")]);
+    sandbox.write("src/newer.txt", "new");
     sandbox.json(&["run"]).code(0);
     let modified = sandbox.path("src/lib.rs").metadata().unwrap().modified().unwrap();
     sandbox.edit("src/lib.rs", "1 < 2", "2 < 1");
     std::fs::File::open(sandbox.path("src/lib.rs")).unwrap().set_modified(modified).unwrap();
-    sandbox.json(&["run"]).results(&[("queue::lib::a", "assertion")]);
+    sandbox.json(&["run"]).results(&[("queue::lib::a", "assertion"), ("queue::lib::b", "passed")]);
+
+    // It is younger than the file that it replaces, but older than the build.
+    std::fs::rename(sandbox.path("src/newer.txt"), sandbox.path("src/b.txt")).unwrap();
+    sandbox.json(&["run"]).results(&[("queue::lib::a", "assertion"), ("queue::lib::b", "assertion")]);
 }
 
 #[test]
