@@ -128,6 +128,7 @@ impl Builder<'_> {
         command
             .args(["test", "-c", "-o", &format!("{bench}/")])
             .args(self.overlay.flags())
+            .args(self.flags.stripping(&module.goflags))
             .args(&self.flags.build);
         let finished =
             self.context.output(command.args(group.iter().map(|(listed, _)| &listed.import_path)))?;

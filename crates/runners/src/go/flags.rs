@@ -27,16 +27,16 @@ const BUILD_BARE: [&str; 10] =
     ["a", "asan", "buildvcs", "cover", "linkshared", "modcacherw", "msan", "race", "trimpath", "work"];
 
 /// Flags that go hands to the test program as `-test.NAME`.
-const TEST_VALUED: [&str; 6] = ["count", "cpu", "outputdir", "parallel", "shuffle", "timeout"];
+const TEST_VALUED: [&str; 5] = ["count", "cpu", "parallel", "shuffle", "timeout"];
 const TEST_BARE: [&str; 4] = ["artifacts", "failfast", "fullpath", "short"];
 
-const OWN_VALUED: [&str; 4] = ["run", "skip", "exec", "coverprofile"];
+const OWN_VALUED: [&str; 5] = ["run", "skip", "exec", "coverprofile", "outputdir"];
 
 /// Flags on how to show results, which is muster's job.
 const OVERRULED: [&str; 3] = ["v", "json", "x"];
 
 /// Flags that make `go test` do something other than run tests.
-const REFUSED: [&str; 18] = [
+const REFUSED: [&str; 19] = [
     "C",
     "bench",
     "benchmem",
@@ -52,6 +52,7 @@ const REFUSED: [&str; 18] = [
     "memprofile",
     "memprofilerate",
     "mutexprofile",
+    "mutexprofilefraction",
     "n",
     "o",
     "trace",
@@ -72,6 +73,8 @@ pub struct Flags {
     pub skip: Option<String>,
     pub exec: Vec<String>,
     pub cover_profile: Option<String>,
+    /// Where tests' artifacts go, relative to the module. Empty for the module's own folder.
+    pub output_dir: String,
 }
 
 impl Flags {
@@ -103,6 +106,7 @@ impl Flags {
                 "run" => flags.run = value.map(Into::into),
                 "skip" => flags.skip = value.filter(|pattern| !pattern.is_empty()).map(Into::into),
                 "exec" => flags.exec = value.and_then(shlex::split).unwrap_or_default(),
+                "outputdir" => flags.output_dir = value.unwrap_or_default().into(),
                 "coverprofile" => {
                     flags.cover_profile = value.map(Into::into);
                     flags.build.push("-cover".into());
@@ -144,6 +148,12 @@ impl Flags {
         self.build.iter().filter(|word| !word.starts_with("-vet") && !word.starts_with("-cover"))
     }
 
+    /// `go test` links no debug information, which takes a third of the time; `go test -c` has to be told.
+    pub fn stripping(&self, goflags: &str) -> Option<&'static str> {
+        let mut words = self.build.iter().map(String::as_str).chain(goflags.split_whitespace());
+        (!words.any(|word| word.contains("-ldflags"))).then_some("-ldflags=-s -w")
+    }
+
     /// Whether all that a build reads is among the inputs that muster watches.
     pub fn are_watched(&self, goflags: &str) -> bool {
         let mut words = self.build.iter().map(String::as_str).chain(goflags.split_whitespace());
@@ -178,6 +188,7 @@ mod tests {
             ..Flags::default()
         };
         assert_eq!(flags, expected);
+        assert!(flags.stripping("").is_some() && flags.stripping("'-ldflags=-X a=b'").is_none());
         assert!(flags.are_watched("-mod=mod") && !flags.are_watched("-overlay=o.json"));
     }
 }

@@ -5,6 +5,7 @@ mod flags;
 mod frames;
 mod graph;
 mod inputs;
+mod messages;
 mod mutation;
 mod names;
 mod overlay;

@@ -2,6 +2,7 @@
 
 use super::building::{Builder, Module, Package};
 use super::flags::Flags;
+use super::messages::locate;
 use super::mutation::Workshop;
 use super::names::Pattern;
 use super::overlay::Overlay;
@@ -10,9 +11,9 @@ use crate::compiled::{Driver, Shelf};
 use crate::prebuilt::Programs;
 use crate::{Context, Listing, Query, Suite};
 use anyhow::{Context as _, Result};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use muster_files::relative;
-use muster_model::{Cohesion, Event, Kind, Location, Outcome, Seat, Test, Traits};
+use muster_model::{Cohesion, Event, Kind, Outcome, Seat, Test, Traits};
 use muster_supervise::Worker;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -152,15 +153,4 @@ impl Suite for GoSuite {
             .into_iter()
             .collect()
     }
-}
-
-/// The first `file.go:line` of the workspace in what go or a test said. Paths are relative to `dir`.
-pub fn locate(text: &str, root: &Utf8Path, dir: &Utf8Path) -> Option<Box<Location>> {
-    text.lines().find_map(|line| {
-        let (stem, rest) = line.trim_start().split_once(".go:")?;
-        let mut numbers = rest.split([':', ' ']).map(|number| number.parse().ok());
-        let path = dir.join(format!("{stem}.go"));
-        let file = relative(root, &path).filter(|_| path.exists())?;
-        Some(Box::new(Location { file, line: numbers.next()??, column: numbers.next().flatten() }))
-    })
 }

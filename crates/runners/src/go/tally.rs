@@ -2,8 +2,8 @@
 
 use super::building::Package;
 use super::frames::{Frame, Verdict};
+use super::messages::{locate, logged};
 use super::names;
-use super::suite::locate;
 use crate::compiled::Tail;
 use camino::Utf8Path;
 use muster_model::protocol::{End, Message};
@@ -336,10 +336,4 @@ impl<'a> Tally<'a> {
         monitor.end(End::new(self.package.path.as_str(), outcome));
         if summed_up { Ending::Whole } else { Ending::Short("its program did not get this far") }
     }
-}
-
-/// What a test said through `t.Log`, `t.Error` and their like, which the testing package indents.
-fn logged(output: &str) -> String {
-    let lines = output.lines().filter_map(|line| line.strip_prefix("    "));
-    lines.skip_while(|line| !line.contains(".go:")).collect::<Vec<_>>().join("\n")
 }

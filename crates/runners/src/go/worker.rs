@@ -83,6 +83,7 @@ impl GoWorker {
         let mut skip: Vec<_> =
             batch.skip.iter().filter(|id| id::covers(&package.path, id)).cloned().collect();
         let mut waiting = items.clone();
+        let all = if let [only] = items[..] { only.id.clone() } else { package.path.as_str().into() };
         let ending = loop {
             let mut command = self.command(package, (!is_whole).then_some(&waiting), &skip, batch, monitor);
             let profile =
@@ -94,7 +95,7 @@ impl GoWorker {
                 frames::drain(output, false, &mut |frame, bytes| tally.take(frame, bytes, monitor));
                 true
             };
-            let ended = self.driver.follow(&mut command, &items[0].id, monitor, &mut take, &mut output);
+            let ended = self.driver.follow(&mut command, &all, monitor, &mut take, &mut output);
             frames::drain(&mut output, true, &mut |frame, bytes| tally.take(frame, bytes, monitor));
             let Some(status) = ended.inspect_err(|_| tally.settle(None, monitor))? else { return Ok(()) };
             let ending = tally.conclude(status, monitor);
@@ -155,6 +156,9 @@ impl GoWorker {
         let is_patient = batch.items.iter().any(|item| item.timeout > Some(GO_TIMEOUT));
         if !is_patient && !monitor.supervisor().policy().foreground {
             command.arg(format!("-test.timeout={}s", GO_TIMEOUT.as_secs()));
+        }
+        if flags.test.iter().any(|flag| flag.starts_with("-test.artifacts")) {
+            command.arg(format!("-test.outputdir={}", context.dir().join(&flags.output_dir)));
         }
         command.args(&flags.test).args(batch.fail_fast.then_some("-test.failfast"));
 
