@@ -6,6 +6,7 @@ use super::messages::{Messages, Remark};
 use super::mutation::Workshop;
 use super::stand_in::REPORT_VARIABLE;
 use super::{NAME, arguments, staleness, target_runner};
+use crate::compiled::switch;
 use crate::{Context, Project};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -142,6 +143,7 @@ impl Build {
         command.current_dir(dir).args(["test", "--message-format=json"]).args(choice).args(cargo_args);
         command.args(["--config", &replaced.config]).args(rest);
         command.env("RUSTDOC", &muster).env(REPORT_VARIABLE, replaced.rustdoc.as_deref().unwrap_or_default());
+        command.envs(workshop.map(|workshop| (switch::VARIABLE, workshop.building.path())));
 
         let _turn = workshop.map(|workshop| workshop.turn.lock());
         let mut watch = workshop.is_none().then(|| staleness::Watch::begin(context, root));
@@ -169,6 +171,9 @@ impl Build {
         }
         for launch in &mut messages.launches {
             launch.env.remove("RUSTDOC");
+            if !launch.is_rustdoc() {
+                launch.env.remove(switch::VARIABLE);
+            }
         }
 
         let mut errors = BTreeMap::<_, Vec<_>>::new();

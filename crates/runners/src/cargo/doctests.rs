@@ -15,6 +15,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::{Digest, relative};
 use muster_model::id::Repeats;
 use muster_model::{Kind, Outcome, Status, Test};
+use muster_supervise::Finished;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::process::Command;
@@ -103,18 +104,22 @@ impl Doctests {
         }
         let dir =
             super::arguments::values(&words, "--test-run-directory").next().unwrap_or(&launch.dir).into();
+        let kind = if workshop.is_some() { "doctests-mutated" } else { "doctests" };
         let mut doctests = Self {
             id: format!("{package}::doc").into(),
             context: context.clone(),
             launch: Launch { words, ..launch.clone() },
             libtest: Libtest::parse(&for_libtest),
             dir,
-            shelf: Shelf::open(context.cache(), "doctests", &context.project.name)?,
+            shelf: Shelf::open(context.cache(), kind, &context.project.name)?,
             expected: 1,
             all: OnceLock::new(),
             compiling: Mutex::default(),
         };
-        if let Some(index) = doctests.shelf.index::<Index>() {
+        // What the workspace's own macros reach in doctests shows only while those are compiled.
+        let mut own = build.messages.artifacts.iter().filter(|it| it.manifest_path.starts_with(&build.root));
+        let must_compile = workshop.is_some() && own.any(|artifact| artifact.target.is_macro());
+        if let Some(index) = doctests.shelf.index::<Index>().filter(|_| !must_compile) {
             doctests.expected = index.doctests.len() as u32;
             if programs(&index.doctests).all(|kept| doctests.shelf.has(kept))
                 && doctests.key(&index.inputs) == index.key
@@ -247,10 +252,25 @@ impl Doctests {
 
     /// Has rustdoc compile the doctests that libtest's arguments pick, into `bench`.
     fn report(&self, bench: &Utf8Path, for_libtest: &[String]) -> Result<Result<Report, Outcome>> {
-        let mut command = self.rustdoc(for_libtest);
-        command.args(["--test-args=--show-output", "--test-args=--color=never", "--test-runtool"]);
-        let finished =
-            self.context.output(command.arg(std::env::current_exe()?).env(KEEP_VARIABLE, bench))?;
+        let command = |option: &[&str]| -> Result<Command> {
+            let mut command = self.rustdoc(for_libtest);
+            command.args(["--test-args=--show-output", "--test-args=--color=never"]).args(option);
+            command.arg(std::env::current_exe()?).env(KEEP_VARIABLE, bench);
+            Ok(command)
+        };
+        let mut finished = self.context.output(&command(&["--test-runtool"])?)?;
+        let refuses =
+            |finished: &Finished, words| finished.stdout.is_empty() && finished.stderr.contains(words);
+        // Older toolchains have the option as an unstable one, and still older ones under another name.
+        if refuses(&finished, "test-runtool") {
+            let name = if refuses(&finished, "Unrecognized option") { "--runtool" } else { "--test-runtool" };
+            finished = self.context.output(&command(&["-Zunstable-options", name])?)?;
+            if refuses(&finished, "only accepted on the nightly") {
+                // The doctests themselves must stay as stable as they were.
+                let mut unlocked = command(&["-Zallow-features=", "-Zunstable-options", name])?;
+                finished = self.context.output(unlocked.env("RUSTC_BOOTSTRAP", "1"))?;
+            }
+        }
         let report = Report::parse(&String::from_utf8_lossy(&finished.stdout));
         // The stand-in fails each doctest that it keeps, and with that rustdoc.
         let explained = |report: &Report| finished.status.success() || report.has_failure();

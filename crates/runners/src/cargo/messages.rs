@@ -28,6 +28,10 @@ impl Target {
         }
     }
 
+    pub fn is_macro(&self) -> bool {
+        self.kind.iter().any(|kind| kind == "proc-macro")
+    }
+
     /// Its part in test ids.
     pub fn label(&self) -> String {
         if self.table() == "lib" { "lib".into() } else { format!("{}/{}", self.table(), self.name) }

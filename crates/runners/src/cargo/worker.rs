@@ -122,7 +122,8 @@ impl CargoWorker {
             output.clear();
             !monitor.is_decided()
         };
-        let ended = self.driver.follow(command, ids[0], monitor, &mut take, &mut Vec::new());
+        let all = if let [only] = ids { only } else { &program.id };
+        let ended = self.driver.follow(command, all, monitor, &mut take, &mut Vec::new());
         let Some(status) = ended? else { return Ok(()) };
         let outside = reader.finish(&more_log(), &mut |step| report(step, monitor));
         let agrees = reader.is_complete() && (status.success() || reader.has_failure());

@@ -31,8 +31,8 @@ impl Driver {
         Ok(Self { seat, file: mutants.map(SwitchFile::new).transpose()?, switch: None })
     }
 
-    /// Runs a program with its stdout and stderr in one pipe, which alone keeps their order. `id` is its first
-    /// test. The status is none if `take` said to stop.
+    /// Runs a program with its stdout and stderr in one pipe, which alone keeps their order. What it reaches
+    /// counts for all at or below `id`. The status is none if `take` said to stop.
     pub fn follow(
         &self,
         command: &mut Command,
@@ -80,8 +80,8 @@ pub fn stretches<T>(mut tests: Vec<T>, batch: &Batch, place: impl Fn(&T) -> (usi
     if !batch.ordered {
         tests.sort_by_key(|test| place(test).0);
     }
-    // A process can tell only what all its tests reached together.
-    let limit = if batch.switch == Some(Switch::Record) { 0 } else { NAMES_LIMIT };
+    // A process can tell only what all its tests reached together. That has to do where their order matters.
+    let limit = if batch.switch == Some(Switch::Record) && !batch.ordered { 0 } else { NAMES_LIMIT };
     let (mut stretches, mut bytes) = (Vec::<Vec<T>>::new(), 0);
     for test in tests {
         let (position, length) = place(&test);

@@ -4,7 +4,8 @@
 mod driver;
 mod roster;
 mod shelf;
-mod switch;
+pub(crate) mod switch;
+mod words;
 
 pub(crate) use driver::{Driver, Tail, stretches};
 pub(crate) use roster::Roster;

@@ -1,9 +1,9 @@
 //! The file through which a worker sets the switch of instrumented programs, and reads what they reached.
 //!
-//! Each process maps it, subprocesses too, so counts outlive a crash. It holds 64-bit words: the fields
-//! below, then a count for each mutant. `cargo/mutation/switch.rs` and `go/mutation/switch.go` are the other
-//! side.
+//! Each process maps it, subprocesses too, so counts outlive a crash. `cargo/mutation/switch.rs` and
+//! `go/mutation/switch.go` are the other side.
 
+use super::words::*;
 use muster_model::mutation::{Reach, Switch};
 use muster_model::protocol::Message;
 use std::io;
@@ -14,17 +14,6 @@ use tempfile::NamedTempFile;
 
 /// Holds the file's path. A process that lacks it looks for it in those that started it.
 pub const VARIABLE: &str = "MUSTER_SWITCH_FILE";
-
-/// 0 for off, 1 to record, and 2 for on.
-const MODE: usize = 0;
-const MUTANT: usize = 1;
-const HIT_LIMIT: usize = 2;
-const STEP_LIMIT: usize = 3;
-const RUNAWAY: usize = 4;
-/// While recording, this counts only the steps that are no mutant's. The next word counts the hits of the
-/// mutant that is on.
-const STEPS: usize = 5;
-const FIELDS: usize = 8;
 
 pub struct SwitchFile {
     file: NamedTempFile,
@@ -52,9 +41,9 @@ impl SwitchFile {
         let mut words = vec![0u64; self.length(switch)];
         match switch {
             Switch::Off | Switch::Again => {}
-            Switch::Record => words[MODE] = 1,
+            Switch::Record => words[MODE] = RECORD,
             Switch::On(trial) => {
-                (words[MODE], words[MUTANT]) = (2, trial.mutant.into());
+                (words[MODE], words[MUTANT]) = (ON, trial.mutant.into());
                 (words[HIT_LIMIT], words[STEP_LIMIT]) = (trial.hit_limit, trial.step_limit);
             }
         }
@@ -65,11 +54,8 @@ impl SwitchFile {
 
     /// What there is to tell of a process that has ended. `id` is the test that it ran.
     pub fn read(&self, switch: Switch, id: &Arc<str>) -> io::Result<Option<Message>> {
-        let mut bytes = vec![0; 8 * self.length(switch)];
-        self.file.as_file().read_exact_at(&mut bytes, 0)?;
-        let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect();
-        let mut hits: Vec<_> =
-            (0..).zip(words[FIELDS..].iter().copied()).filter(|&(_, count)| count > 0).collect();
+        let words = self.words(switch)?;
+        let mut hits: Vec<_> = hits(&words).collect();
         let Some((_, count)) = hits.first_mut() else {
             return Ok((words[RUNAWAY] != 0).then_some(Message::Runaway));
         };
@@ -77,4 +63,19 @@ impl SwitchFile {
         *count += words[STEPS];
         Ok(Some(Message::Reached(Reach { id: id.clone(), at_import: false, hits })))
     }
+
+    /// The mutants that have been recorded.
+    pub fn reached(&self) -> io::Result<Vec<u32>> {
+        Ok(hits(&self.words(Switch::Record)?).map(|(mutant, _)| mutant).collect())
+    }
+
+    fn words(&self, switch: Switch) -> io::Result<Vec<u64>> {
+        let mut bytes = vec![0; 8 * self.length(switch)];
+        self.file.as_file().read_exact_at(&mut bytes, 0)?;
+        Ok(bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect())
+    }
+}
+
+fn hits(words: &[u64]) -> impl Iterator<Item = (u32, u64)> {
+    (0..).zip(words[FIELDS..].iter().copied()).filter(|&(_, count)| count > 0)
 }

@@ -87,3 +87,27 @@ fn a_dependant_kills_through_a_subprocess_without_environment() {
     sandbox.edit("base/src/lib.rs", "a + b", "a + missing");
     sandbox.muster(&["mutate", "base"]).code(1).says("cannot find value `missing`").omits("muster_switch");
 }
+
+#[test]
+fn what_runs_only_in_the_compiler_is_judged_by_a_build() {
+    let derive = r#"
+        #[proc_macro]
+        pub fn four(_: proc_macro::TokenStream) -> proc_macro::TokenStream { base::double(2).to_string().parse().unwrap() }
+    "#;
+    let base = "pub fn double(n: u8) -> u8 { n << 1 }\npub fn unused(n: u8) -> u8 { n >> 3 }";
+    let sandbox = Sandbox::new(&[
+        ("Cargo.toml", "[workspace]\nresolver = \"2\"\nmembers = [\"derive\", \"base\"]"),
+        (
+            "derive/Cargo.toml",
+            &manifest(
+                "derive",
+                "[lib]\nproc-macro = true\ntest = false\n[dependencies]\nbase.path = \"../base\"",
+            ),
+        ),
+        ("derive/src/lib.rs", &format!("//! ```\n//! assert_eq!(derive::four!(), 4);\n//! ```{derive}")),
+        ("base/Cargo.toml", &manifest("base", "[lib]\ndoctest = false\ntest = false")),
+        ("base/src/lib.rs", base),
+        ("muster.toml", "[mutate]\nexclude-mutators = [\"ReturnValue\"]"),
+    ]);
+    Mutants::judge(&sandbox, &["base"]).are(&[("n >> 1", "Killed"), ("n << 3", "NoCoverage")]);
+}

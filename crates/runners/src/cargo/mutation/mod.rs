@@ -97,7 +97,7 @@ impl Stage for Copy {
     }
 
     fn unswitched(&self) -> Result<HashMap<u32, Unswitched>> {
-        Ok(self.workshop.unswitched())
+        self.workshop.unswitched()
     }
 
     fn edit(&self, file: &SourceFile, mutant: &Mutant) -> Result<()> {

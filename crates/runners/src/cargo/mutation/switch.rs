@@ -1,7 +1,7 @@
 //! The crate that instrumented Rust calls. muster compiles it with the project's own compiler. It needs no
 //! standard library, and holds all the unsafe code, which the project may forbid in itself.
 //!
-//! `compiled/switch.rs` describes the file that it maps.
+//! `compiled/words.rs`, which describes the file that it maps, is appended to this text.
 
 #![no_std]
 
@@ -9,18 +9,6 @@ use core::ffi::{c_char, c_int, c_long, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU64};
-
-const MODE: usize = 0;
-const MUTANT: usize = 1;
-const HIT_LIMIT: usize = 2;
-const STEP_LIMIT: usize = 3;
-const RUNAWAY: usize = 4;
-const STEPS: usize = 5;
-const HITS: usize = 6;
-const FIELDS: usize = 8;
-
-const RECORD: u64 = 1;
-const ON: u64 = 2;
 
 const READ_WRITE: c_int = 2;
 const SEEK_END: c_int = 2;
@@ -51,7 +39,7 @@ extern "C" {
 
 static WORDS: AtomicPtr<AtomicU64> = AtomicPtr::new(null_mut());
 
-/// Stands in where there is no file, as in a build script.
+/// Stands in where there is no file.
 static OFF: AtomicU64 = AtomicU64::new(0);
 
 /// Counts a turn of a loop.

@@ -3,11 +3,12 @@
 use super::blame;
 use crate::cargo::messages::Messages;
 use crate::compiled::Roster;
+use crate::compiled::switch::SwitchFile;
 use crate::mutation::Unswitched;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::{Scratch, join, relative};
-use muster_model::mutation::{Mutant, SourceFile};
+use muster_model::mutation::{Mutant, SourceFile, Switch};
 use muster_syntax::rust::{Form, Instrumented, Part, SEEN, declares_test_module, instrument};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
@@ -18,6 +19,8 @@ pub struct Workshop {
     /// Where the switch's library is.
     pub dir: Utf8PathBuf,
     pub count: u32,
+    /// Records what build scripts and procedural macros reach. Only a build can try a mutant on them.
+    pub building: SwitchFile,
     state: Mutex<State>,
     /// Builds of several Cargo workspaces take turns, so that each one's errors are of the text that it read.
     pub turn: Mutex<()>,
@@ -45,7 +48,9 @@ impl Workshop {
         let (texts, seen, in_macros, rejected) = Default::default();
         let mut state = State { roster, texts, seen, in_macros, rejected, is_plain: false };
         state.write(&scratch)?;
-        Ok(Self { scratch, dir, count, state: Mutex::new(state), turn: Mutex::default() })
+        let building = SwitchFile::new(count)?;
+        building.set(Switch::Record)?;
+        Ok(Self { scratch, dir, count, building, state: Mutex::new(state), turn: Mutex::default() })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -108,15 +113,16 @@ impl Workshop {
                 let numbers = text.lines().filter_map(|line| {
                     line.strip_prefix("# env-dep:")?.strip_prefix(SEEN)?.parse::<u32>().ok()
                 });
-                let is_macro = artifact.target.kind.iter().any(|kind| kind == "proc-macro");
+                let is_macro = artifact.target.is_macro();
                 if is_macro { &mut state.in_macros } else { &mut state.seen }.extend(numbers);
             }
         }
     }
 
-    pub fn unswitched(&self) -> HashMap<u32, Unswitched> {
+    pub fn unswitched(&self) -> Result<HashMap<u32, Unswitched>> {
         let state = self.state();
-        let mut all = state.roster.unswitched.clone();
+        let built = self.building.reached()?.into_iter().map(|number| (number, Unswitched::OwnBuild));
+        let mut all: HashMap<_, _> = built.chain(state.roster.unswitched.clone()).collect();
         for file in &state.roster.files {
             let fixed = file.mutants.iter().filter(|mutant| Form::of(mutant) == Form::Fixed);
             let fixed: HashSet<_> = fixed.map(|mutant| mutant.number).collect();
@@ -133,7 +139,7 @@ impl Workshop {
             }
         }
         all.extend(state.rejected.clone());
-        all
+        Ok(all)
     }
 
     pub fn edit(&self, edited: &SourceFile, mutant: &Mutant) -> Result<()> {

@@ -14,7 +14,7 @@ pub const NAME: &str = "muster-rustc";
 /// The link beside the wrapper that leads to the copy of the workspace.
 pub const COPY: &str = "copy";
 
-const SOURCE: &str = include_str!("switch.rs");
+const SOURCE: &str = concat!(include_str!("switch.rs"), include_str!("../../compiled/words.rs"));
 
 pub fn wrap(dir: &Path) -> io::Result<ExitCode> {
     let mut args = std::env::args_os().skip(1);

@@ -1,5 +1,5 @@
 // This file is added to each instrumented package, under that package's name. It maps the file that
-// compiled/switch.rs describes. It has to compile at any language version, and uses no name that a package
+// compiled/words.rs describes. It has to compile at any language version, and uses no name that a package
 // is likely to have taken.
 
 package instrumented
@@ -17,7 +17,6 @@ const (
 	musterRunaway
 	musterSteps
 	musterHits
-	_
 	musterFields
 )
 
