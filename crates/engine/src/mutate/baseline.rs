@@ -26,7 +26,7 @@ pub struct Group {
     /// One for all groups of a suite.
     pub turn: Arc<Mutex<()>>,
     pub cases: Range<u32>,
-    /// The seconds that its batch took beyond its tests.
+    /// The seconds that one process took beyond its tests.
     pub overhead: f64,
     /// How many switches ran outside its tests.
     pub steps: u64,
@@ -118,6 +118,17 @@ impl Baseline {
         let run =
             |slot, group: &Group, manner| court.run(slot, group, group.items.clone(), Switch::Record, manner);
         let mut runs = court.across(groups.len(), |slot, at| run(slot, &groups[at], Manner::Usual));
+        // Tests that were each given a process may need what those before them left.
+        for (group, ran) in groups.iter_mut().zip(&mut runs) {
+            if group.sharing.scope == Scope::Test && group.items.len() > 1 && ran.results.iter().any(is_fault)
+            {
+                let together = run(0, group, Manner::Ordered);
+                if together.results.iter().any(is_fault) {
+                    break;
+                }
+                (group.sharing.scope, *ran) = (Scope::Suite, together);
+            }
+        }
         // The framework itself may never run two files at once. Those that cannot bear it run alone.
         let crowded = court.slots() > 1 && groups.len() > 1;
         for (group, ran) in groups.iter_mut().zip(&mut runs).filter(|_| crowded) {
@@ -183,7 +194,8 @@ impl Baseline {
             group.prints = ran.prints();
         }
         group.cases = first..self.cases.len() as u32;
-        group.overhead = (ran.seconds - self.cost(group.cases.clone())).max(0.0);
+        let processes = if group.sharing.scope == Scope::Test { group.cases.len().max(1) } else { 1 };
+        group.overhead = (ran.seconds - self.cost(group.cases.clone())).max(0.0) / processes as f64;
         let below = self.below.entry(group.suite.clone()).or_default();
         for number in group.cases.clone() {
             for above in id::lineage(&self.cases[number as usize].item.id) {

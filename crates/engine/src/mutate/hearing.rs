@@ -204,8 +204,11 @@ impl Hearing<'_> {
     ) -> Option<TestResult> {
         let cases = &catch.cases;
         let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
-        let as_in_baseline = group.sharing.scope == Scope::Test
-            || cases.iter().copied().eq(group.cases.clone().take(cases.len()));
+        let are_apart = group.sharing.scope == Scope::Test;
+        let as_in_baseline = match are_apart {
+            true => cases.len() == 1,
+            false => cases.iter().copied().eq(group.cases.clone().take(cases.len())),
+        };
         let run = |cases: &[u32], switch| {
             let ran = self.court.run(slot, group, self.items(cases, look, false), switch, manner);
             let fault = ran.results.into_iter().find(is_fault);
@@ -217,6 +220,11 @@ impl Hearing<'_> {
         let is_sound = |cases: &[u32]| as_in_baseline || lock(self.sound).contains(cases);
         let acquitted = match group.sharing.warm {
             _ if catch.timeout => false,
+            // Tests that pass one by one, and all together, are taken to pass in any company.
+            false if are_apart && !is_sound(cases) => {
+                let all: Vec<_> = group.cases.clone().collect();
+                is_sound(&all) || run(&all, Switch::Off).is_none()
+            }
             false => is_sound(cases),
             true if accused.at_import => false,
             // A test that passes by itself need only show that its process and its company did it no harm.

@@ -16,6 +16,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// How many likely killers go into each batch that is tried before all of a group's tests.
 const PROBES: [usize; 4] = [1, 3, 12, 48];
 
+/// Where tests share nothing: how many more batches may follow those, and how many times its overhead a batch
+/// may spend on tests beyond its first.
+const MORE_PROBES: usize = 12;
+const OVERHEADS: f64 = 8.0;
+
 /// After so many tests have hung, the rest are expected to.
 const STALLS: usize = 4;
 
@@ -191,20 +196,30 @@ impl<'a> Judge<'a> {
         stalled: &mut Vec<u32>,
     ) -> Option<Finding> {
         let baseline = self.hearing.baseline;
-        let mut likely = ranked.iter().copied().filter(|&case| !self.leanings[at].is_needy(case));
-        for size in PROBES {
-            let mut probe: Vec<_> = likely.by_ref().take(size).collect();
+        // Such tests need not run again with the rest, so a probe wastes no more than its overhead.
+        let are_apart = baseline.groups[at].sharing.scope == Scope::Test;
+        let mut likely = ranked.iter().copied().filter(|&case| !self.leanings[at].is_needy(case)).peekable();
+        for size in PROBES.into_iter().chain([usize::MAX; MORE_PROBES].into_iter().filter(|_| are_apart)) {
+            let overhead = self.overhead(at, bout.accused);
+            let cost = |cases: &[u32]| overhead + baseline.cost(cases.iter().copied());
+            let mut probe = Vec::from_iter(likely.next());
+            // A batch runs in the tests' own order, where a slow one would hold up likelier ones.
+            let mut room = if are_apart { cost(&probe).max(OVERHEADS * overhead) } else { f64::INFINITY };
+            while probe.len() < size
+                && let Some(case) = likely.next_if(|&case| baseline.case(case).cost() <= room)
+            {
+                room -= baseline.case(case).cost();
+                probe.push(case);
+            }
             probe.sort_unstable();
-            let cost = |cases: &[u32]| self.overhead(at, bout.accused) + baseline.cost(cases.iter().copied());
-            if probe.is_empty() || 2.0 * cost(&probe) > cost(all) {
+            let wasted = if are_apart { cost(&probe).min(OVERHEADS * overhead) } else { cost(&probe) };
+            if probe.is_empty() || probe.len() == all.len() || 2.0 * wasted > cost(all) {
                 break;
             }
             match self.face(bout, &probe, true) {
                 caught @ Finding::Caught(_) => return Some(caught),
                 Finding::Stalled(case) => stalled.push(case),
-                Finding::Missed(_) if baseline.groups[at].sharing.scope == Scope::Test => {
-                    all.retain(|case| !probe.contains(case))
-                }
+                Finding::Missed(_) if are_apart => all.retain(|case| probe.binary_search(case).is_err()),
                 _ => {}
             }
         }

@@ -70,3 +70,36 @@ fn each_mutant_gets_the_verdict_of_its_plain_edit() {
     sandbox.edit("base/base.go", "n % 3", "n % missing");
     sandbox.muster(&["mutate"]).code(1).says("undefined: missing").omits("muster_");
 }
+
+#[test]
+fn tests_that_need_or_disturb_each_other_kill_nothing_by_that() {
+    let source = "package shop\nfunc Cost(n int) int { _ = n * 3; return n + 2 }";
+    let needy = r#"
+        package shop
+
+        import "testing"
+
+        var cost int
+
+        func TestFills(t *testing.T) { cost = Cost(5) }
+        func TestReads(t *testing.T) { if cost != 7 { t.Fail() } }
+    "#;
+    let sandbox = module(&[("shop.go", source), ("shop_test.go", needy)]);
+    Mutants::judge(&sandbox, &[]).are(&[("n - 2", "Killed"), ("n / 3", "Survived")]);
+
+    let jealous = r#"
+        package shop
+
+        import "testing"
+
+        var calls int
+
+        func once(t *testing.T) { if calls++; calls > 1 || Cost(5) != 7 { t.Fail() } }
+        func TestA(t *testing.T) { once(t) }
+        func TestB(t *testing.T) { once(t) }
+        func TestC(t *testing.T) { once(t) }
+    "#;
+    sandbox.write("shop_test.go", jealous);
+    let mutants = Mutants::judge(&sandbox, &[]).are(&[("n - 2", "Killed")]);
+    assert_ne!(mutants.get("n / 3")["status"], "Killed");
+}
