@@ -1,4 +1,4 @@
-# vitest and jest, in each major version that muster drives.
+# vitest and jest, in the major versions that muster drives, and the oldest mocha.
 install() {
   local dir=$MUSTER_TOOLS/frameworks/$1
   shift
@@ -10,3 +10,5 @@ install vitest4 vitest@4.1.12 @vitest/coverage-v8@4.1.12
 install vitest5 vitest@5.1.2 vite@8.4.6
 install jest29 jest@29.7.0
 install jest30 jest@30.5.2
+install jest27 jest@27.5.1
+install mocha8 mocha@8.4.0

@@ -43,7 +43,7 @@ impl Framework {
             Self::Node => 20,
             Self::Mocha => 8,
             Self::Vitest => 3,
-            Self::Jest => 28,
+            Self::Jest => 27,
         }
     }
 

@@ -20,7 +20,7 @@ macro_rules! shim {
     ($($file:literal),*) => { [$((concat!("node_modules/muster/", $file), include_str!(concat!("../", $file)))),*] };
 }
 
-const SHIM: [(&str, &str); 10] = shim![
+const SHIM: [(&str, &str); 12] = shim![
     "hosted/failure.cjs",
     "hosted/report.cjs",
     "hosted/selection.cjs",
@@ -28,8 +28,10 @@ const SHIM: [(&str, &str); 10] = shim![
     "jest/circus.cjs",
     "jest/plugin.cjs",
     "jest/worker.cjs",
+    "vitest/encore.cjs",
     "vitest/reporter.cjs",
     "vitest/runner.mjs",
+    "vitest/stay.cjs",
     "vitest/worker.cjs"
 ];
 

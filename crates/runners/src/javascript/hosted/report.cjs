@@ -7,7 +7,7 @@ const { lineage } = require('./selection.cjs');
 /**
  * @typedef {import('./failure.cjs').Outcome} Outcome
  * @typedef {import('./selection.cjs').Wish} Wish
- * @typedef {{ tests: string[], skip: string[], ordered: boolean, fail_fast: boolean }} Order
+ * @typedef {{ tests: string[], skip: string[], ordered: boolean, fail_fast: boolean, switch?: { mode: string, at_import?: boolean } }} Order
  * @typedef {'stdout' | 'stderr'} Stream
  */
 
@@ -61,6 +61,10 @@ class Report {
   /** @type {string[] | undefined} */
   #summary;
   #lastSign = 0;
+  /** @type {any[] | undefined} What a draft has held back. */
+  #held;
+  /** @type {Set<string>} The tests that drafts have started. */
+  #drafted = new Set();
 
   /**
    * @param {(message: object) => void} send
@@ -69,6 +73,8 @@ class Report {
    */
   constructor(send, order, files) {
     this.send = send;
+    this.order = order;
+    this.files = files;
     this.failFast = order.fail_fast;
     this.ordered = order.ordered;
     const fileOf = (/** @type {string} */ id) => [...lineage(id)].find((above) => files.has(above)) ?? '';
@@ -89,6 +95,32 @@ class Report {
   /** Whether the batch has had the failure that ends it. */
   get decided() {
     return this.failFast && this.failed;
+  }
+
+  /**
+   * A report on the same request that keeps its results to itself, and drops the tests' output.
+   * @param {string[]} [tests] In place of those asked for.
+   * @param {boolean} [timed] Whether the tests' clocks run meanwhile.
+   */
+  draft(tests = this.order.tests, timed = true) {
+    /** @type {any[]} */
+    const held = [];
+    const hold = (/** @type {any} */ message) => {
+      const { type, id } = message;
+      if (type === 'end' || type === 'leave') held.push(message);
+      if (type === 'enter' || (type === 'start' && timed)) this.send(message);
+      if (type === 'start' && timed) this.#drafted.add(id);
+      if (type === 'end') this.send({ type: 'pause', id });
+    };
+    const draft = new Report(hold, { ...this.order, tests }, this.files);
+    draft.#held = held;
+    return draft;
+  }
+
+  /** Gives a draft's results as this report's own. @param {Report} draft */
+  adopt(draft) {
+    for (const message of draft.#held ?? []) this.send(message);
+    [this.ended, this.failed] = [draft.ended, draft.failed];
   }
 
   /** The wishes that do not simply take a whole file. */
@@ -116,6 +148,7 @@ class Report {
 
   /** @param {string} owner A test's id, or a file. @param {Stream} stream @param {string} text */
   print(owner, stream, text) {
+    if (this.#held) return;
     if (!MARK) return void write[stream](text);
     if (!process.listeners('SIGTERM').includes(this.#lastWords)) process.prependOnceListener('SIGTERM', this.#lastWords);
     const output = this.#output.get(owner) ?? { stdout: new Excerpt(), stderr: new Excerpt() };
@@ -151,7 +184,7 @@ class Report {
     this.running.delete(id);
     this.failed ||= outcome.status === 'failed';
     this.#flush(file, id);
-    const mark = MARK ? ++marks : undefined;
+    const mark = MARK && !this.#held ? ++marks : undefined;
     if (mark) for (const stream of STREAMS) write[stream](MARK + mark.toString(16).padStart(8, '0'));
     const message = outcome.message && String(new Excerpt().add(outcome.message));
     this.send({ type: 'end', id, ...outcome, message, mark });
@@ -211,6 +244,7 @@ class Report {
     for (const stream of STREAMS) process[stream].write = write[stream];
     const text = stripVTControlCharacters(this.#summary?.join('') ?? '').trim();
     for (const file of this.#faults.keys()) this.#settle(file);
+    for (const id of this.#drafted) if (!this.ended.has(id)) this.send({ type: 'end', id, status: 'not_run' });
     if (!passed && !this.failed) {
       this.end('', '', { status: 'failed', kind: 'error', message: text || 'the run failed outside any test' });
     } else if (text) this.send({ type: 'note', level: 'info', text });

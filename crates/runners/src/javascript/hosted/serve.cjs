@@ -36,6 +36,10 @@ const read = promisify(fs.read);
 // Compiling the framework is much of a short run. Node has this cache from version 22.8.
 require('node:module').enableCompileCache?.(path.join(__dirname, 'compiled'));
 
+/** Sandboxes leak. A worker that judges mutants retires at this size, or twice its first, before muster's cap
+ * would end it and blame a mutant. */
+const MOST_MEMORY = 600 * 2 ** 20;
+
 /** The programs that the frameworks fork to run test files. */
 const POOL = /\/(vitest\/dist\/workers\/(forks|vmForks)|tinypool\/dist\/entry\/process|jest-worker\/build\/(workers\/)?processChild)\.js$/;
 
@@ -124,6 +128,7 @@ async function serve(open) {
     fs.appendFileSync(unmeasured, passed.map((/** @type {string} */ id) => `${JSON.stringify(id)}\n`).join(''));
   };
 
+  let mostMemory = 0;
   for await (const request of lines) {
     // A process that began as a listing learns here which worker it has become.
     if (request.type === 'seat') {
@@ -136,7 +141,9 @@ async function serve(open) {
       report?.finish(true);
       send({ type: 'end', id: '', ...failure(setting.root, [error], 'setup') });
     }
-    send({ type: 'done' });
+    const memory = request.switch ? process.memoryUsage.rss() : 0;
+    if (memory) mostMemory ||= Math.max(MOST_MEMORY, 2 * memory);
+    send({ type: 'done', retire: memory > mostMemory });
     if (request.type === 'stop') break;
   }
   exit(0);

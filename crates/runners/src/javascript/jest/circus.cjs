@@ -138,6 +138,8 @@ async function run(globalConfig, config, environment, runtime, testPath, send) {
   // Under jest an exit ends the whole run, even with 0. Here it fails the test, even if that catches the error.
   const sandbox = environment.global.process;
   mutants?.lend(sandbox);
+  // Source maps are read anew for each file, and nobody sees a mutant's traces.
+  if (mutants) for (const realm of [globalThis, environment.global]) realm.Error.prepareStackTrace = undefined;
   sandbox.exit = function exit(/** @type {unknown} */ code = 0) {
     const error = new Error(`process.exit called with "${code}"`);
     Error.captureStackTrace(error, exit);

@@ -40,6 +40,8 @@ class Jest {
   #hooked = new Set();
   /** @type {Set<string>} */
   #crashed = new Set();
+  /** @type {Map<string, unknown>} Each project's first resolver, which has learnt where the modules are. */
+  #resolvers = new Map();
   /** @type {Report} */
   #report = /** @type {any} */ (undefined);
   /** @type {(file: string, id: string) => void} */
@@ -76,7 +78,9 @@ class Jest {
    */
   async #begin(mode) {
     const { args, slots, update } = this.setting;
-    const buildArgv = this.require(this.cli).buildArgv ?? this.require('./run.js').buildArgv;
+    // Each version keeps it in another place.
+    const homes = [this.cli, path.join(this.cli, '../run.js'), path.join(this.cli, '../cli/index.js')];
+    const { buildArgv } = homes.filter(fs.existsSync).map((home) => require(home)).find((home) => home.buildArgv);
     const argv = { ...(await buildArgv(args)), watch: false, watchAll: false, bail: 0, passWithNoTests: true };
     const projects = argv.projects ?? [process.cwd()];
     this.#own ??= (await this.require('jest-config').readConfigs(argv, projects)).globalConfig;
@@ -132,7 +136,8 @@ class Jest {
     this.#remaining.clear();
     for (const test of chosen) this.#remaining.set(this.#file(test), (this.#remaining.get(this.#file(test)) ?? 0) + 1);
     for (const test of chosen) {
-      const { config } = test.context;
+      const { config, resolver } = test.context;
+      this.#resolvers.set(config.id, (test.context.resolver = this.#resolvers.get(config.id) ?? resolver));
       // A file that runs in several of jest's projects has each one's name in its ids.
       if (this.#remaining.get(this.#file(test)) !== 1) {
         this.#plan.labels[`${config.id}\0${this.#file(test)}`] = config.displayName?.name ?? config.id;

@@ -142,6 +142,21 @@ function mark(type, id) {
   flush();
 }
 
+/**
+ * Does something with no mutant on, in any process of the slot.
+ * @template T @param {() => Promise<T>} work
+ */
+async function without(work) {
+  sync();
+  const [path, line] = [`${__dirname}/${slot}.switch`, stance];
+  write(path, 'w', `${OFF} 0 0 ${line}`);
+  try {
+    return await work();
+  } finally {
+    write(path, 'w', line);
+  }
+}
+
 /** Lets the instrumented code of a sandbox find this instance. @param {object} host Its `process`. */
 function lend(host) {
   Object.defineProperty(host, Symbol.for('muster.switch'), { value: attach, configurable: true });
@@ -155,5 +170,4 @@ function optimiseLate() {
 
 lend(process);
 
-
-module.exports = { attach, lend, mark, optimiseLate };
+module.exports = { attach, lend, mark, optimiseLate, without };

@@ -19,6 +19,8 @@ class Reporter {
   #entries = new Map();
   /** @type {Set<Part>} Those whose process died in a test. */
   crashed = new Set();
+  /** Whether the project's config lets errors outside tests pass. */
+  forgives = false;
 
   /**
    * @param {string} root
@@ -147,6 +149,7 @@ class Reporter {
     const lost = this.parts.filter((part) => !part.done && !this.crashed.has(part) && part.spec.testModule);
     for (const error of errors) {
       if (!/Worker (\w+ emitted error|exited unexpectedly)|Channel closed/.test(error?.message)) {
+        if (this.forgives) continue;
         const file = this.byPath.get(error?.VITEST_TEST_PATH)?.[0].file;
         this.report.fault(file ?? '', failure(this.root, [error], error?.name === 'TypeCheckError' ? 'typecheck' : 'error'));
       } else if (lost.length || !this.crashed.size) {

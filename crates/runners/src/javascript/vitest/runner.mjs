@@ -4,10 +4,12 @@ import { createRequire } from 'node:module';
 import selection from '../hosted/selection.cjs';
 
 const { arrange, choose, nameAll } = selection;
-const own = await import(String(process.env.MUSTER_VITEST_RUNNER));
+const require = createRequire(import.meta.url);
+const RUNNER = String(process.env.MUSTER_VITEST_RUNNER);
+const own = await import(RUNNER);
 const { pid } = process;
 /** Under mutation, the switch. */
-const mutants = process.env.MUSTER_SWITCH ? createRequire(import.meta.url)(process.env.MUSTER_SWITCH) : undefined;
+const mutants = process.env.MUSTER_SWITCH ? require(process.env.MUSTER_SWITCH) : undefined;
 
 /** @param {any} task */
 const childrenOf = (task) => task.tasks;
@@ -19,9 +21,19 @@ export default class extends (own.TestRunner ?? own.VitestTestRunner) {
   /** @type {Map<any, { id: string }>} */
   #names = new Map();
 
-  /** @returns {import('./worker.cjs').Plan} */
-  get #plan() {
-    return this.injectValue('muster');
+  /** @type {import('./worker.cjs').Plan} */
+  #plan = this.injectValue('muster');
+  /** @type {import('./stay.cjs').Stay | undefined} Set until the first file is over. */
+  #stay;
+
+  /** @param {string[]} paths */
+  async onBeforeCollect(paths) {
+    if (this.#plan?.stay && paths.length > 0) {
+      const { Stay } = require('./stay.cjs');
+      if (Stay.suits(this)) this.#stay = new Stay(this);
+      mutants?.optimiseLate();
+    }
+    await super.onBeforeCollect?.(paths);
   }
 
   /** @param {any} file */
@@ -36,9 +48,18 @@ export default class extends (own.TestRunner ?? own.VitestTestRunner) {
   }
 
   /** @param {any[]} files */
-  onAfterRunFiles(files) {
-    mutants?.mark('leave', '');
-    return super.onAfterRunFiles?.(files);
+  async onAfterRunFiles(files) {
+    if (files.length > 0) mutants?.mark('leave', '');
+    await super.onAfterRunFiles?.(files);
+    const stay = this.#stay;
+    if (!stay) return;
+    this.#stay = undefined;
+    const [{ vi }, { startTests }] = await Promise.all(['index.js', 'browser.js'].map((name) => import(new URL(name, RUNNER).href)));
+    await stay.serve(String(this.#plan.stay), vi, (entries, plan = this.#plan) => {
+      [this.#plan, this.#failed] = [plan, false];
+      this.#running.clear();
+      return startTests(entries, this);
+    });
   }
 
   /** @param {any[]} files */

@@ -14,6 +14,7 @@ const { Reporter, childrenOf } = require('./reporter.cjs');
  * @typedef {object} Plan What the test processes are told.
  * @property {Record<string, { top: string[], wish?: import('../hosted/selection.cjs').Wish }>} parts
  * @property {boolean} failFast
+ * @property {string} [stay] Where a process that stays for further batches gets them.
  */
 
 const HOOKS = Object.getOwnPropertyNames(Reporter.prototype).filter((name) => name.startsWith('on'));
@@ -30,10 +31,12 @@ class Vitest {
   #measures = false;
   #measuring = false;
   #ready = false;
+  #encore;
 
   /** @param {import('../hosted/serve.cjs').Setting} setting */
   constructor(setting) {
     this.setting = setting;
+    this.#encore = MUTATING ? new (require('./encore.cjs').Encore)(setting.scratch) : undefined;
   }
 
   /** @param {boolean} coverage False turns off what the project's settings may ask for. */
@@ -147,6 +150,9 @@ class Vitest {
   async run(report, whole) {
     let parts = await this.#prepare(report, whole);
     const vitest = this.#vitest;
+    const encore = parts.length === 1 ? this.#encore : undefined;
+    const { file } = parts[0];
+    if (await encore?.attempt(file, report, (draft, go) => this.#play(draft, [{ ...parts[0] }], go))) return true;
     if (report.ordered) {
       const Sequencer = vitest.config.sequence.sequencer;
       vitest.config.sequence.sequencer = class extends Sequencer {
@@ -154,26 +160,46 @@ class Vitest {
       };
       vitest.sequencer = undefined;
     }
+    await this.#encore?.dismiss();
     process.exitCode = 0;
     while (parts.length && !report.decided) {
-      const wishes = report.narrowed();
-      const narrowed = parts.filter(({ file }) => wishes[file] || MUTATING);
-      const entries = narrowed.map(({ spec, file, top }) => [`${spec.project.name}\0${spec.moduleId}`, { top, wish: wishes[file] }]);
-      vitest.provide('muster', { parts: Object.fromEntries(entries), failFast: report.failFast });
-      // vitest would count the failures of an earlier batch against this one.
-      vitest.state.filesMap.clear();
-      vitest.state.idMap.clear();
-      const cancel = () => void (parts.length > 1 && !vitest.isCancelling && vitest.cancelCurrentRun('test-failure'));
-      const reporter = (this.#reporter = new Reporter(this.setting.root, report, parts, cancel));
-      const poll = setInterval(() => reporter.findCrashes(), CRASH_POLL);
-      await vitest.runTestSpecifications(parts.map(({ spec }) => spec), whole).finally(() => clearInterval(poll));
-      parts = [...reporter.crashed].map((part) => ({ ...part, pid: undefined }));
+      const specs = parts.map(({ spec }) => spec);
+      parts = await this.#play(report, parts, (plan) => {
+        vitest.provide('muster', { ...plan, stay: encore?.invites(file) ? encore.address : undefined });
+        const run = vitest.runTestSpecifications(specs, whole);
+        return encore ? encore.follow(run) : run.then(() => false);
+      });
     }
+    encore?.learn(file, report);
     return !process.exitCode;
+  }
+
+  /**
+   * Has files run once, and gives those whose process died in a test.
+   * @param {Report} report @param {Part[]} parts
+   * @param {(plan: Plan) => Promise<boolean>} go Says whether vitest's run is still open when the files are over.
+   */
+  async #play(report, parts, go) {
+    const [vitest, wishes] = [this.#vitest, report.narrowed()];
+    const narrowed = parts.filter(({ file }) => wishes[file] || MUTATING);
+    const entries = narrowed.map(({ spec, file, top }) => [`${spec.project.name}\0${spec.moduleId}`, { top, wish: wishes[file] }]);
+    // vitest would count the failures of an earlier batch against this one.
+    vitest.state.filesMap.clear();
+    vitest.state.idMap.clear();
+    vitest.state.clearErrors();
+    const cancel = () => void (parts.length > 1 && !vitest.isCancelling && vitest.cancelCurrentRun('test-failure'));
+    const reporter = (this.#reporter = new Reporter(this.setting.root, report, parts, cancel));
+    reporter.forgives = vitest.config.dangerouslyIgnoreUnhandledErrors;
+    const poll = setInterval(() => reporter.findCrashes(), CRASH_POLL);
+    const open = await go({ parts: Object.fromEntries(entries), failFast: report.failFast }).finally(() => clearInterval(poll));
+    if (open) reporter.onTestRunEnd([], vitest.state.getUnhandledErrors());
+    this.#reporter = undefined;
+    return [...reporter.crashed].map((part) => ({ ...part, pid: undefined }));
   }
 
   async close() {
     if (!this.#vitest) return;
+    await this.#encore?.dismiss();
     /** @type {unknown[]} vitest only logs the error of a global teardown. */
     const errors = [];
     this.#vitest.logger.error = (/** @type {unknown} */ text, /** @type {unknown} */ error) => {
