@@ -59,6 +59,11 @@ fn vitest_5_runs() {
 }
 
 #[test]
+fn jest_27_runs() {
+    each_fault_fails_its_own_test("jest27");
+}
+
+#[test]
 fn jest_29_runs() {
     each_fault_fails_its_own_test("jest29");
 }
@@ -179,4 +184,24 @@ fn a_global_set_up_runs_once_and_a_late_error_fails_its_file() {
         ("b.test.js::db", "setup"),
     ]);
     assert_eq!(sandbox.read("log"), "up down ");
+}
+
+#[test]
+fn an_exit_code_that_is_set_after_the_tests_fails_the_run() {
+    let config = "export default { test: { globalSetup: './down.mjs' } }";
+    let down = ("down.mjs", "export function teardown() { process.exitCode = 4 }");
+    let sandbox =
+        project("vitest4", "", &[("vitest.config.mjs", config), down, ("a.test.js", "it('a', () => {})")]);
+    sandbox.json(&[]).code(1).results(&[("a.test.js::a", "passed"), ("shop::vitest", "error")]);
+
+    let late = "it('a', () => { require('node:timers').setTimeout(() => console.log('late'), 500) })";
+    let sandbox = project("jest30", "-i", &[("a.test.js", late)]);
+    sandbox.muster(&[]).code(1);
+}
+
+#[test]
+fn a_config_may_let_unhandled_errors_pass() {
+    let test = "it('a', async () => { Promise.reject(new Error('late')); await new Promise((go) => setTimeout(go)) })";
+    let sandbox = project("vitest4", "--dangerouslyIgnoreUnhandledErrors", &[("a.test.js", test)]);
+    sandbox.json(&[]).code(0).results(&[("a.test.js::a", "passed")]);
 }

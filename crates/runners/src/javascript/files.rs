@@ -26,7 +26,10 @@ pub fn glob(pattern: &str, extended: bool) -> Option<GlobMatcher> {
     let (literal, rest) = pattern.split_at(base(pattern.into()).as_str().len());
     let rest =
         if extended { rest.into() } else { globset::escape(rest).replace("[*]", "*").replace("[?]", "?") };
-    let glob = GlobBuilder::new(&(globset::escape(literal) + &rest)).literal_separator(true).build();
+    let glob = GlobBuilder::new(&(globset::escape(literal) + &rest))
+        .literal_separator(true)
+        .empty_alternates(true)
+        .build();
     Some(glob.ok()?.compile_matcher())
 }
 

@@ -38,7 +38,7 @@ impl Package {
             })
         };
         let lookup = Lookup {
-            is_node_test: &|file| mentions(&dir.join(file), "node:test"),
+            is_node_test: &|file| declares_tests(&fs::read_to_string(dir.join(file)).unwrap_or_default()),
             drives: &|framework: Framework| framework.outdated(dir).is_none(),
         };
         let scripts = manifest["scripts"].as_object();
@@ -72,6 +72,12 @@ impl Package {
         }
         files
     }
+}
+
+/// One that calls node:test's `run` starts other files, which it would not do as a test file.
+fn declares_tests(text: &str) -> bool {
+    let runs = r#"\brun\b[^{}]*\}\s*(from|=\s*require\(|=\s*await import\()\s*['"]node:test['"]|(\btest|node:test['"]\))\.run\("#;
+    quotes(text.as_bytes(), "node:test") && !regex::Regex::new(runs).expect("it is valid").is_match(text)
 }
 
 /// The folder of a package that code in `dir` can import.

@@ -295,10 +295,12 @@ fn needed_roots(context: &Context, root: &str, seen: &mut Vec<String>, roots: &m
             Package::read(&context.workspace.path(&other.root))
                 .is_ok_and(|it| it.script.is_some_and(|it| it.delegates))
         };
-        if names.contains(&&other.name)
-            || (other.root != root && muster_files::is_within(root, &other.root) && delegates())
-        {
+        if names.contains(&&other.name) {
             needed_roots(context, &other.root, seen, roots);
+        } else if muster_files::is_within(root, &other.root) && !seen.contains(&other.root) && delegates() {
+            // Its steps come first of all, whichever of its packages it depends on.
+            seen.push(other.root.clone());
+            roots.push(other.root.clone());
         }
     }
     roots.push(root.into());

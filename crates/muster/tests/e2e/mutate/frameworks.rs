@@ -4,6 +4,7 @@ use super::{Mutants, project};
 use crate::hosted;
 use crate::sandbox::{Sandbox, tool};
 use serde_json::json;
+use std::collections::HashSet;
 
 const MATH: (&str, &str) = (
     "src/math.ts",
@@ -160,5 +161,42 @@ fn a_scripts_linter_never_sees_the_switches() {
             ("check.js", "require('./a.test.js');"),
         ]);
         Mutants::judge(&sandbox, &["a.js"]).are(&[("6 / 7", "Killed")]);
+    }
+}
+
+#[test]
+fn a_kept_vitest_process_gives_the_verdicts_of_new_ones() {
+    let source = "
+        import { settings } from 'store';
+        settings.size = 6 * 7;
+        if (globalThis.loads) throw new Error('again');
+        globalThis.loads = 1;
+        export function spoil() { if (9 < 1) settings.spoilt = true; }
+        export function half(a) { return a / 2; }";
+    let tests = "
+        import fs from 'node:fs';
+        import { settings } from 'store';
+        import { half, spoil } from './a.js';
+        fs.appendFileSync(process.env.PIDS, `${process.pid}\\n`);
+        it('is sound', () => { spoil(); expect([settings.size, settings.spoilt]).toEqual([42, undefined]) });
+        it('halves', () => { half(4); expect(settings.spoilt).toBe(undefined) });";
+    for version in ["vitest3", "vitest5"] {
+        let sandbox = hosted::project(
+            version,
+            "",
+            &[
+                ("src/a.js", source),
+                ("src/a.test.js", tests),
+                ("src/node_modules/store/index.js", "exports.settings = {};"),
+                ("src/node_modules/store/package.json", "{}"),
+            ],
+        );
+        let pids = sandbox.path("../pids");
+        let sandbox = sandbox.env("PIDS", pids);
+        let expected =
+            [("6 / 7", "Killed"), ("9 >= 1", "Killed"), ("9 <= 1", "Survived"), ("a * 2", "Survived")];
+        Mutants::judge(&sandbox, &["-j1"]).are(&expected);
+        let pids = sandbox.read("../pids");
+        assert!(pids.lines().collect::<HashSet<_>>().len() < pids.lines().count(), "{version}: {pids}");
     }
 }

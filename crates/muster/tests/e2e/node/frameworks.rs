@@ -225,3 +225,21 @@ fn a_shared_worker_lets_tests_read_all_of_each_built_in_module() {
             .results(&[("a.test.mjs::reads", "passed"), ("b.test.mjs", "passed")]);
     }
 }
+
+#[test]
+fn a_file_may_exit_once_its_tests_are_over() {
+    let with = |code: &str| format!("const {{ test, after }} = require('node:test'); {code}");
+    let (over, early) =
+        (with("test('a', () => {}); after(() => process.exit(0));"), with("process.exit(0);"));
+    for sandbox in on_each_node(&[
+        ("over.test.js", &over),
+        ("early.test.js", &early),
+        ("plain.test.js", "require('assert'); process.exit(0);"),
+    ]) {
+        sandbox.json(&["run", "-j1"]).code(1).results(&[
+            ("over.test.js::a", "passed"),
+            ("early.test.js", "crash"),
+            ("plain.test.js", "passed"),
+        ]);
+    }
+}

@@ -1,6 +1,7 @@
 //! mocha 10 and 12, with their own configs and hooks.
 
 use super::with_each_toolchain;
+use crate::sandbox::{Sandbox, tool};
 
 const MANIFEST: (&str, &str) = ("package.json", r#"{"scripts": {"test": "mocha"}}"#);
 
@@ -106,4 +107,40 @@ fn tests_that_tsc_would_compile_run_from_their_sources() {
         .code(1)
         .results(&[("test/a.ts::runs", "passed"), ("test/a.ts::typecheck", "typecheck")]);
     assert!(!sandbox.path("out").exists());
+}
+
+#[test]
+fn tests_declared_late_count_and_a_last_hook_may_exit() {
+    let test = "
+        before(async () => { await null; describe('late', () => it('found', () => {})); });
+        it('first', () => {});
+        after(() => process.exit(0));
+    ";
+    let sandbox = Sandbox::new(&[MANIFEST, ("test/a.js", test)]);
+    sandbox.link("node_modules", tool("frameworks/mocha8/node_modules"));
+    sandbox
+        .json(&[])
+        .code(0)
+        .results(&[("test/a.js::first", "passed"), ("test/a.js::late::found", "passed")]);
+    sandbox
+        .write("test/a.js", "it('first', () => { setTimeout(() => { throw new Error('too late') }, 100) });");
+    sandbox.muster(&[]).code(1).says("too late");
+}
+
+#[test]
+fn in_parallel_mode_a_files_root_hooks_are_its_own() {
+    let file = |name: &str| {
+        format!(
+            "beforeEach(() => {{ globalThis.by = '{name}' }}); it('a', () => require('assert').equal(by, '{name}'));"
+        )
+    };
+    let config = (".mocharc.json", r#"{"parallel": true}"#);
+    for sandbox in
+        with_each_toolchain(&[MANIFEST, config, ("test/a.js", &file("a")), ("test/b.js", &file("b"))])
+    {
+        sandbox
+            .json(&["run", "-j1"])
+            .code(0)
+            .results(&[("test/a.js::a", "passed"), ("test/b.js::a", "passed")]);
+    }
 }

@@ -64,7 +64,10 @@ fn workspace_dependencies_are_built_first() {
     let sandbox = on_node(
         "20",
         &[
-            ("package.json", &manifest(serde_json::json!({ "test": "echo 1 > n && npm test --workspaces" }))),
+            (
+                "package.json",
+                r#"{"devDependencies": {"app": "*"}, "scripts": {"test": "echo 1 > n && npm test --workspaces"}}"#,
+            ),
             (
                 "app/package.json",
                 r#"{"name": "app", "dependencies": {"core": "*"}, "scripts": {"test": "node --test"}}"#,
@@ -165,4 +168,19 @@ fn a_framework_that_is_too_old_runs_as_one_test() {
         ],
     );
     sandbox.json(&[]).code(1).results(&[("package.json::test", "error")]).says("mocha 3.5.3 is older");
+}
+
+#[test]
+fn no_file_that_the_script_would_run_is_missed() {
+    let runner = "const { run } = require('node:test');
+        run({ files: ['spec/a.cjs'] }).on('test:fail', () => { process.exitCode = 1 }).resume();";
+    let sandbox = on_node(
+        "24",
+        &[("run.js", runner), ("spec/a.cjs", &checking("false")), ("spec/b.js", &checking("1"))],
+    );
+    for line in ["node run.js", "node --test 'spec/*.?(c|m)js'", "node --test 'spec/!(b).*js' spec/b.js"] {
+        sandbox.write("package.json", &manifest(serde_json::json!({ "test": line })));
+        let ran = sandbox.json(&[]).code(1);
+        assert!(ran.tests().iter().all(|test| test["kind"] != "setup"), "{ran}");
+    }
 }

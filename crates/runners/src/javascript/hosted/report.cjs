@@ -246,7 +246,7 @@ class Report {
     for (const file of this.#faults.keys()) this.#settle(file);
     for (const id of this.#drafted) if (!this.ended.has(id)) this.send({ type: 'end', id, status: 'not_run' });
     if (!passed && !this.failed) {
-      this.end('', '', { status: 'failed', kind: 'error', message: text || 'the run failed outside any test' });
+      this.end('', '', { status: 'failed', kind: 'error', message: text || `the run failed outside any test, with exit code ${process.exitCode || 1}` });
     } else if (text) this.send({ type: 'note', level: 'info', text });
   }
 }

@@ -27,6 +27,7 @@ const Report = require('./report.cjs');
  * @property {(report: Report, listed: (file: string, id: string, tags?: string[]) => void) => Promise<void>} list
  * @property {(report: Report, whole: boolean) => Promise<boolean>} run Gives the framework's own verdict.
  * @property {() => Promise<void>} close
+ * @property {() => boolean} [lingers] Whether its own command waits for what the tests have left running.
  */
 
 const socket = Number(process.env.MUSTER_FD);
@@ -39,6 +40,9 @@ require('node:module').enableCompileCache?.(path.join(__dirname, 'compiled'));
 /** Sandboxes leak. A worker that judges mutants retires at this size, or twice its first, before muster's cap
  * would end it and blame a mutant. */
 const MOST_MEMORY = 600 * 2 ** 20;
+
+/** How long work that the tests have left behind may take to fail, in milliseconds. */
+const GRACE = 2000;
 
 /** The programs that the frameworks fork to run test files. */
 const POOL = /\/(vitest\/dist\/workers\/(forks|vmForks)|tinypool\/dist\/entry\/process|jest-worker\/build\/(workers\/)?processChild)\.js$/;
@@ -79,6 +83,18 @@ function isWithin(file, paths) {
   return paths.some((dir) => dir === '' || file === dir || file.startsWith(`${dir}/`));
 }
 
+/** Ends a framework as its own command would, and gives the exit code that it would have. @param {Framework} framework */
+async function conclude(framework) {
+  await framework.close();
+  if (framework.lingers?.()) {
+    await new Promise((resolve) => {
+      process.once('beforeExit', resolve);
+      setTimeout(resolve, GRACE).unref();
+    });
+  }
+  return process.exitCode;
+}
+
 /** @param {(setting: Setting) => Framework} open */
 async function serve(open) {
   const lines = requests();
@@ -92,7 +108,12 @@ async function serve(open) {
 
   /** @param {any} request */
   const answer = async (request) => {
-    if (request.type === 'stop') return framework.close();
+    process.exitCode = 0;
+    if (request.type === 'stop') {
+      const code = await conclude(framework);
+      const message = `a teardown, or work that a test left behind, set the exit code to ${code}`;
+      return code && send({ type: 'end', id: '', status: 'failed', kind: 'error', message });
+    }
     send({ type: 'wait' });
     // Coverage is judged on all that the framework finds, even where an inner project runs it too.
     const found = [...(await framework.files())];
@@ -120,7 +141,7 @@ async function serve(open) {
       const wish = wishes.get(file);
       return wish?.skip.length === 0 && (wish.tests.includes(file) || wish.tests.length === sizes.get(file));
     });
-    report.finish(wishes.size === 0 || (await framework.run(report, whole)));
+    report.finish(wishes.size === 0 || ((await framework.run(report, whole)) && !process.exitCode));
     if (whole || request.switch || !framework.measuresCoverage()) return;
     const unmeasured = path.join(setting.scratch, 'unmeasured');
     if (!fs.existsSync(unmeasured)) send({ type: 'note', level: 'info', text: 'coverage is not measured for a part of a suite' });

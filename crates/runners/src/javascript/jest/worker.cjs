@@ -252,6 +252,10 @@ class Jest {
     if (this.#crashed.size === 0) this.#report.summarise();
   }
 
+  lingers() {
+    return Boolean(this.#report) && !this.#own.forceExit && !process.env.MUSTER_SWITCH;
+  }
+
   async close() {
     fs.rmSync(this.planFile, { force: true });
   }

@@ -217,6 +217,7 @@ impl Suite for NodeSuite {
             return Ok(Listing::failed(&context.key, failure));
         }
         let (mut files, empty) = test_files(context, &self.prepared)?;
+        let found_any = !files.is_empty();
         files.retain(|file| query.within.is_empty() || query.within.iter().any(|path| is_within(file, path)));
         let (mut mocks_modules, mut counts) = (false, Counts::open(context));
         let mut count = |file: &String| {
@@ -236,14 +237,18 @@ impl Suite for NodeSuite {
         if starter.flags.serial {
             listing.tests.iter_mut().for_each(|test| test.unit = Some(context.key.label()));
         }
-        // Node refuses a file that is not there, but not a glob that matches none.
+        // Node refuses a file that is not there, but not a glob that matches none. From version 21 it
+        // does so only when it has found nothing else.
         for missing in empty.iter().filter(|path| !path.as_str().contains(['*', '?', '[', '{'])) {
             let id = relative(context.root(), missing).unwrap_or_else(|| missing.to_string());
-            listing.fail(
-                &context.key,
-                id,
-                Outcome::failed(Kind::Setup, "the `test` script names this file, which does not exist"),
-            );
+            if found_any && version(context)? >= (21, 0) {
+                listing
+                    .events
+                    .push(Event::warning(format!("the `test` script names `{id}`, which is no file")));
+            } else {
+                let message = "the `test` script names this file, which does not exist";
+                listing.fail(&context.key, id, Outcome::failed(Kind::Setup, message));
+            }
         }
         listing
             .events

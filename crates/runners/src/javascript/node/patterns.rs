@@ -48,7 +48,7 @@ impl Patterns {
     }
 
     pub fn new(dir: &Utf8Path, words: &[Word]) -> Self {
-        let patterns = words.iter().map(|word| (normalize(&dir.join(&word.text)), word.globs()));
+        let patterns = words.iter().map(|word| (normalize(&dir.join(with_braces(&word.text))), word.globs()));
         Self(if words.is_empty() { vec![(dir.into(), false)] } else { patterns.collect() })
     }
 
@@ -78,6 +78,18 @@ impl Patterns {
         matches.dedup_by(|a, b| a.path == b.path);
         (matches, empty)
     }
+}
+
+/// Node's `@(a|b)` and `?(a|b)` as `{a,b}` and `{a,b,}`.
+fn with_braces(pattern: &str) -> String {
+    let group = pattern.match_indices('(').find(|(at, _)| pattern[..*at].ends_with(['@', '?']));
+    let Some((before, (choices, after))) =
+        group.and_then(|(at, _)| Some((&pattern[..at], pattern[at + 1..].split_once(')')?)))
+    else {
+        return pattern.into();
+    };
+    let (head, none) = (&before[..before.len() - 1], if before.ends_with('?') { "," } else { "" });
+    format!("{head}{{{}{none}}}{}", choices.replace('|', ","), with_braces(after))
 }
 
 fn outputs(configs: &[Tsconfig]) -> BTreeMap<Utf8PathBuf, Utf8PathBuf> {

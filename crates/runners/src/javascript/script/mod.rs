@@ -19,6 +19,7 @@ const DEEPEST: usize = 12;
 
 /// What the reader must ask of the package's files.
 pub struct Lookup<'a> {
+    /// Whether a file declares node:test tests of its own.
     pub is_node_test: &'a dyn Fn(&str) -> bool,
     /// Whether muster can drive the installed version.
     pub drives: &'a dyn Fn(Framework) -> bool,
@@ -246,7 +247,8 @@ impl<'a> Reader<'a> {
         if flags.iter().any(|flag| flag.text == "--test") || is_test_file {
             let mut known = NodeFlags::default();
             known.add(&flags.iter().map(|flag| flag.text.clone()).collect::<Vec<_>>());
-            if known.foreign.is_some() {
+            let is_extended = |word: &Word| ["!(", "+(", "*("].iter().any(|it| word.text.contains(it));
+            if known.foreign.is_some() || rest.iter().any(is_extended) {
                 return None;
             }
             return Some((Framework::Node, loader, args.to_vec()));
@@ -337,9 +339,15 @@ mod tests {
 
     #[test]
     fn what_cannot_be_taken_apart_runs_whole() {
-        for line in
-            ["cd a && mocha", "mocha || true", "mocha | tee log", "npm run test", "ava", "run-p -r test"]
-        {
+        for line in [
+            "cd a && mocha",
+            "mocha || true",
+            "mocha | tee log",
+            "npm run test",
+            "ava",
+            "run-p -r test",
+            "node --test '!(a).js'",
+        ] {
             assert!(read(&[("test", line)]).is_opaque(), "{line}");
         }
         assert!(read(&[("test", "npm test --workspaces")]).delegates);

@@ -128,6 +128,9 @@ impl NodeFlags {
             | "--test-shard"
             | "--test-rerun-failures"
             | "--experimental-config-file"
+            | "--frozen-intrinsics"
+            | "--permission"
+            | "--experimental-permission"
             | "--tsconfig" => self.foreign = Some(flag),
             "--"
             | "--test"

@@ -35,6 +35,18 @@ function install() {
   Object.defineProperty(prototype, 'emit', { value: emit, writable: true, configurable: true });
 }
 
+/**
+ * Lets a program end itself with `process.exit(0)` once its tests are over, as some do to be rid of open handles.
+ * @param {() => void} hear Returns if the exit has come too soon, and so is a crash.
+ */
+function onCleanExit(hear) {
+  const { reallyExit } = host;
+  host.reallyExit = (/** @type {number} */ code) => {
+    if (!code) hear();
+    reallyExit.call(process, code);
+  };
+}
+
 /** @param {number} deadline */
 function awaitsTimer(deadline) {
   return timers().some((timer) => timer.hasRef() && !timer._repeat && timer._idleStart + timer._idleTimeout < deadline);
@@ -108,4 +120,4 @@ function writeThrough(opened) {
   }
 }
 
-module.exports = { announceExit, drained, install, writeThrough };
+module.exports = { announceExit, drained, install, onCleanExit, writeThrough };

@@ -23,8 +23,9 @@ class Tree {
   support = [];
   #repeats = new Names();
 
-  /** @param {any} mocha */
-  constructor(mocha) {
+  /** @param {any} mocha @param {boolean} parallel Whether a file's root hooks are for its own tests only. */
+  constructor(mocha, parallel) {
+    this.parallel = parallel;
     this.mocha = mocha;
     this.root = mocha.suite;
   }
@@ -57,6 +58,7 @@ class Tree {
     const shared = () => HOOKS.reduce((sum, kind) => sum + root[kind].length, Object.keys(globalThis).length + Object.keys(process.env).length);
     root.emit('pre-require', globalThis, path, mocha);
     const [tests, suites, before] = [root.tests.length, root.suites.length, shared()];
+    const sizes = new Map([...HOOKS, 'tests', 'suites'].map((kind) => [kind, root[kind].length]));
     try {
       root.emit('require', await loadFile(path, false), path, mocha);
       root.emit('post-require', globalThis, path, mocha);
@@ -67,20 +69,38 @@ class Tree {
       root.removeAllListeners('pre-require');
       mocha.ui(mocha.options.ui);
     }
+    if (this.parallel && HOOKS.some((kind) => root[kind].length > Number(sizes.get(kind)))) this.#enclose(sizes);
     if (shared() !== before || root.tests.length + root.suites.length === tests + suites) this.support.push(file);
+  }
+
+  /** Moves what the root has gained into a root of its own. @param {Map<string, number>} sizes What it had before. */
+  #enclose(sizes) {
+    const inner = new this.root.constructor('', this.root.ctx, true);
+    for (const [kind, size] of sizes) {
+      inner[kind] = this.root[kind].splice(size);
+      for (const node of inner[kind]) node.parent = inner;
+    }
+    this.root.addSuite(inner);
+    inner.root = true;
   }
 
   /** @param {any} node @param {Name} parent */
   #name(node, parent) {
     if (!node.suites) return void this.names.set(node, this.#repeats.test(parent, node.title));
-    const name = this.#repeats.suite(parent, node.title);
+    const name = node.root ? parent : this.#repeats.suite(parent, node.title);
     this.names.set(node, name);
     for (const child of [...node.tests, ...node.suites]) this.#name(child, name);
   }
 
-  /** @param {any} node @returns {Name | undefined} */
+  /** A test or suite that a hook or a test has declared gets its name here. @param {any} node @returns {Name | undefined} */
   nameOf(node) {
-    return this.names.get(node.retriedTest?.() ?? node);
+    const first = node.retriedTest?.() ?? node;
+    if (!this.names.has(first) && first.parent && first.type !== 'hook') {
+      const file = first.file?.slice(config.root.length + 1);
+      const parent = this.nameOf(first.parent) ?? (file && { id: file, path: [file] });
+      if (parent && !this.names.has(first)) this.#name(first, parent);
+    }
+    return this.names.get(first);
   }
 
   /** The tests that mocha would run, in its order. @returns {Name[]} */

@@ -4,7 +4,7 @@
 const { ask, config, exit, receive, send } = require('./channel.cjs');
 const { failure, loadFailure } = require('./failure.cjs');
 const { around } = require('./internals.cjs');
-const { announceExit, drained } = require('./lifetime.cjs');
+const { announceExit, drained, onCleanExit } = require('./lifetime.cjs');
 const { forget, preload } = require('./loader.cjs');
 const { Listener } = require('./mocha-events.cjs');
 const { create, findFiles, home, part, readOptions } = require('./mocha-setup.cjs');
@@ -34,7 +34,7 @@ let latest;
 /** @param {string[]} files @param {Session} [session] Told of each file, so that a crash is blamed on it. */
 async function load(files, session) {
   await preload();
-  const tree = new Tree((await create(options)).lazyLoadFiles(true));
+  const tree = new Tree((await create(options)).lazyLoadFiles(true), Boolean(options.parallel));
   await tree.load(files, async (file, loadOne) => {
     session?.enter(file);
     await loadOne();
@@ -108,24 +108,29 @@ async function runAfresh(order) {
 
 async function stop() {
   const session = new Session(NOTHING);
+  /** @param {import('./failure.cjs').Outcome} [fault] */
+  const leave = (fault) => {
+    listener?.flush();
+    if (fault) session.report('', fault);
+    send({ type: 'done' });
+    exit(0);
+  };
+  onCleanExit(leave);
+  process.on('uncaughtException', (error) => leave(failure(error)));
   if (loaded && rootAfter?.length) {
     const runner = new (part('mocha').Runner)(Object.assign(loaded.root, { _afterAll: rootAfter }));
     listener = new Listener(session, loaded, runner);
     await new Promise((resolve) => runner.hook('afterAll', resolve));
     listener.flush();
   }
-  await fixtures?.mocha.runGlobalTeardown(fixtures.context);
+  await fixtures?.mocha.runGlobalTeardown(fixtures.context).catch((/** @type {unknown} */ error) => leave(failure(error, 'setup')));
   if (!mutating) follower?.mark('stop', '');
   const impatient = options?.exit || config.flags.force_exit || !listener || mutating;
   const open = impatient ? undefined : await drained(() => true, () => false);
   if (open) send({ type: 'note', level: 'warning', text: `mocha was still running after ${[...ran].join(', ')}, kept alive by: ${open}` });
   // mocha sets the exit code itself, whatever the tests have set it to.
   process.exitCode = 0;
-  announceExit((code, error) => {
-    if (code !== 0) session.report('', failure(error ?? `an exit listener set the exit code to ${code}`));
-    send({ type: 'done' });
-    exit(0);
-  });
+  announceExit((code, error) => leave(code === 0 ? undefined : failure(error ?? `an exit listener set the exit code to ${code}`)));
 }
 
 /** A test or hook may change its time limit as it runs. */

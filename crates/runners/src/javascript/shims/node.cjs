@@ -1,11 +1,12 @@
 // The audited worker: node:test files one after another, each as if it had the process to itself.
 'use strict';
 
+const { readFileSync } = require('node:fs');
 const { setImmediate } = require('node:timers');
 const audit = require('./audit.cjs');
 const { ask, config, exit, receive, send } = require('./channel.cjs');
 const { combine, failure, loadFailure } = require('./failure.cjs');
-const { drained, announceExit } = require('./lifetime.cjs');
+const { announceExit, drained, onCleanExit } = require('./lifetime.cjs');
 const { forget, loadFile, preload } = require('./loader.cjs');
 const { NodeFile } = require('./node-file.cjs');
 const { Session, isDependency, mutating } = require('./session.cjs');
@@ -13,6 +14,9 @@ const { Session, isDependency, mutating } = require('./session.cjs');
 // As in a child of `node --test`, where `only` needs its flag.
 process.env.NODE_TEST_CONTEXT = 'child-v8';
 const harness = require('./harness.cjs').install();
+
+/** @type {(() => void) | undefined} Set while a file runs. */
+let exiting;
 
 /** Tells muster that this worker takes no more, and waits to be let go. No more of the tests' code runs. @returns {never} */
 function retire() {
@@ -62,6 +66,14 @@ async function runFile(session, file) {
   harness.begin(tests);
   session.enter(file);
   const progress = launch(tests, `${config.root}/${file}`);
+  exiting = () => {
+    // To Node, a file that has nothing to do with node:test is a test that passes by its exit code.
+    const isProgram = () => !tests.root && !readFileSync(`${config.root}/${file}`, 'utf8').includes('node:test');
+    if (!(progress.loaded && tests.idle) && !isProgram()) return;
+    tests.close();
+    conclude(tests, 0);
+    retire();
+  };
   const impatient = config.flags.force_exit || session.listing;
   const isIdle = () => progress.loaded && (tests.idle || tests.faults.length > 0) && !harness.hasBusyHooks();
   const open = await drained(isIdle, () => impatient || session.decided);
@@ -70,6 +82,7 @@ async function runFile(session, file) {
   }
   if (open) await tests.root?.harness.teardown(true);
   if (!progress.loaded) tests.faults.push(failure('a top-level await never settled'));
+  exiting = undefined;
   tests.close();
   if (process.listenerCount('exit') > 0) {
     announceExit((code, error) => {
@@ -86,6 +99,7 @@ async function runFile(session, file) {
 }
 
 async function serve() {
+  onCleanExit(() => exiting?.());
   if (config.shared) audit.begin();
   for (let request = receive(); request.type !== 'stop'; request = receive()) {
     const listing = request.type === 'list';

@@ -131,4 +131,4 @@ class Encore {
   }
 }
 
-module.exports = { Encore };
+exports.Encore = Encore;

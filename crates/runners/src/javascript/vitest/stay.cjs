@@ -71,7 +71,9 @@ function keepQuiet() {
 const isPackage = (path) => path.includes('/node_modules/');
 
 class Stay {
+  /** @type {any} */
   #runner;
+  /** @type {any} vitest's record of this process. */
   #state;
   #restorers;
   #required = new Set(Object.keys(require.cache));
@@ -144,4 +146,4 @@ class Stay {
   }
 }
 
-module.exports = { Stay };
+exports.Stay = Stay;

@@ -54,6 +54,7 @@ class Vitest {
     Object.assign(options, { run: true, watch: false, bail: 0, ui: false, reporters: [relay] });
     if (exclude) options.cliExclude = [exclude].flat();
     if (update) options.update = true;
+    if (filter.some((/** @type {string} */ path) => /:\d+$/.test(path))) options.includeTaskLocation ??= true;
     // Each mutant must meet the project's modules as new.
     if (MUTATING) Object.assign(options, { isolate: true, typecheck: { enabled: false } });
     if (options.typecheck?.only) options.typecheck.enabled ??= true;
@@ -160,8 +161,7 @@ class Vitest {
       };
       vitest.sequencer = undefined;
     }
-    await this.#encore?.dismiss();
-    process.exitCode = 0;
+    await this.#dismiss();
     while (parts.length && !report.decided) {
       const specs = parts.map(({ spec }) => spec);
       parts = await this.#play(report, parts, (plan) => {
@@ -171,7 +171,7 @@ class Vitest {
       });
     }
     encore?.learn(file, report);
-    return !process.exitCode;
+    return true;
   }
 
   /**
@@ -197,9 +197,15 @@ class Vitest {
     return [...reporter.crashed].map((part) => ({ ...part, pid: undefined }));
   }
 
+  /** The run that a process has stayed in ends with it, and would give the verdict of an earlier batch. */
+  async #dismiss() {
+    await this.#encore?.dismiss();
+    process.exitCode = 0;
+  }
+
   async close() {
     if (!this.#vitest) return;
-    await this.#encore?.dismiss();
+    await this.#dismiss();
     /** @type {unknown[]} vitest only logs the error of a global teardown. */
     const errors = [];
     this.#vitest.logger.error = (/** @type {unknown} */ text, /** @type {unknown} */ error) => {
