@@ -1,5 +1,4 @@
 import { host } from "./host.js";
-import { traced } from "./operations.js";
 import { headerPairs, parseJson, payload, send, textOf } from "./request.js";
 
 const CONTENT = Symbol();
@@ -100,15 +99,24 @@ export class Response extends Message {
   }
 }
 
+/** @param {import("./host.js").Head} head @param {Uint8Array} bytes */
+function respond(head, bytes) {
+  const headers = () => host.load("headers").received(head[5]);
+  return new Response(bytes, { status: head[0], statusText: head[1], url: head[2], redirected: head[3], headers });
+}
+
 /** @param {unknown} input @param {any} [init] */
 export function fetch(input, init = {}) {
-  return traced(async () => {
-    const all = input instanceof Request ? new Request(input, init) : init;
-    const [url, body] = input instanceof Request ? [all.url, all[CONTENT]] : [input, init.body];
+  try {
+    const isRequest = input instanceof Request;
+    const all = isRequest ? new Request(input, init) : init;
     const { method = "GET", redirect, signal, credentials } = all;
-    const options = { redirect, signal, cookies: credentials !== "omit", tls: init.tls, timeout: init.timeout };
-    const { value, bytes } = await send(method.toUpperCase(), url, headerPairs(all.headers), payload(body), options);
-    const headers = () => host.load("headers").received(value[5]);
-    return new Response(bytes, { status: value[0], statusText: value[1], url: value[2], redirected: value[3], headers });
-  });
+    const cookies = credentials === "omit" ? false : undefined;
+    const options = { redirect, signal, cookies, tls: init.tls, timeout: init.timeout };
+    const body = payload(isRequest ? all[CONTENT] : init.body);
+    const url = isRequest ? all.url : input;
+    return send(method.toUpperCase(), url, headerPairs(all.headers), body, options, respond, new Error());
+  } catch (error) {
+    return Promise.reject(error);
+  }
 }

@@ -26,6 +26,14 @@ export const host: {
   write(stderr: boolean, text: string): void;
   /** Begins an `Operation` of `src/operation.rs`, and gives the id with which `settle` is called at its end. */
   start(operation: object, input: Bytes | undefined, timeout: number | undefined): number;
+  /** The same for a request, whose `choices` are those of `src/http/mod.rs`. Its value is a `Head`. */
+  request(
+    target: [method: string, url: string, base: string | undefined],
+    headers: Pairs,
+    choices: object | undefined,
+    body: Bytes | undefined,
+    timeout: number | undefined,
+  ): number;
   timer(delay: number, background: boolean): number;
   cancel(id: number): void;
   cookies(): Record<string, string>;

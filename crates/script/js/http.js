@@ -1,5 +1,5 @@
 import { host } from "./host.js";
-import { checkOptions, traced } from "./operations.js";
+import { checkOptions } from "./operations.js";
 import { headerPairs, pairsOf, parseJson, payload, send, textOf } from "./request.js";
 
 const OPTIONS = "body headers query bearer basic baseUrl redirect cookies tls timeout signal".split(" ");
@@ -80,19 +80,29 @@ function merge(base, options) {
   return { ...base, ...options, query, headers: [...inherited, ...headers] };
 }
 
+/** @param {import("./host.js").Head} head @param {Uint8Array} bytes */
+const reply = (head, bytes) => new Reply(head, bytes);
+
 /** @param {object} defaults */
 function client(defaults) {
-  /** @param {string} method @param {unknown} url @param {any} [options] @param {unknown} [body] */
-  const request = (method, url, options, body = options?.body) =>
-    traced(async () => {
+  /**
+   * Each frame adds to the cost of `site`, so the function that the script calls makes it.
+   * @param {Error} site @param {string} method @param {unknown} url @param {any} [options] @param {unknown} [body]
+   */
+  const begin = (site, method, url, options, body = options?.body) => {
+    try {
       const all = merge(defaults, options);
-      const { value, bytes } = await send(method.toUpperCase(), url, all.headers, payload(body), all);
-      return new Reply(value, bytes);
-    });
+      return send(method.toUpperCase(), url, all.headers, payload(body), all, reply, site);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  };
+  /** @type {(method: string, url: unknown, options?: object, body?: unknown) => Promise<Reply>} */
+  const request = (method, url, options, body) => begin(new Error(), method, url, options, body);
   /** @param {string} method @returns {(url: unknown, options?: object) => Promise<Reply>} */
-  const plain = (method) => (url, options) => request(method, url, options);
+  const plain = (method) => (url, options) => begin(new Error(), method, url, options);
   /** @param {string} method @returns {(url: unknown, body?: unknown, options?: object) => Promise<Reply>} */
-  const laden = (method) => (url, body, options) => request(method, url, options, body);
+  const laden = (method) => (url, body, options) => begin(new Error(), method, url, options, body);
   return {
     request,
     get: plain("GET"),

@@ -39,26 +39,48 @@ export function milliseconds(span) {
 }
 
 /**
- * @param {object} operation
- * @param {{input?: import("./host.js").Bytes, timeout?: number | string, signal?: any}} options
- * @returns {Promise<{value: any, bytes: Uint8Array}>}
+ * Waits for the operation that `start` begins, and gives what `make` makes of its answer.
+ * @template T
+ * @param {(timeout: number | undefined) => number} start
+ * @param {{timeout?: number | string, signal?: any}} options
+ * @param {(value: any, bytes: Uint8Array) => T} make
+ * @param {Error} [site] Where the script called, for the stack of a fault.
+ * @returns {Promise<T>}
  */
-export function perform(operation, { input, timeout, signal }) {
+export function outcome(start, { timeout, signal }, make, site) {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const id = host.start(operation, input, timeout === undefined ? undefined : milliseconds(timeout));
-    const abort = () => {
-      cancel(id);
-      reject(signal.reason);
-    };
+    const id = start(timeout === undefined ? undefined : milliseconds(timeout));
+    const abort =
+      signal &&
+      (() => {
+        cancel(id);
+        reject(trace(signal.reason, site));
+      });
     signal?.addEventListener("abort", abort);
-    when(id, (fault, value, bytes) => {
+    waiters.set(id, (fault, value, bytes) => {
       signal?.removeEventListener("abort", abort);
-      if (!fault) return resolve({ value, bytes });
+      if (!fault) return resolve(make(value, bytes));
       const error = Object.defineProperty(new Error(fault.message), "name", { value: fault.name, writable: true });
-      reject(fault.code ? Object.assign(error, { code: fault.code }) : error);
+      reject(trace(fault.code ? Object.assign(error, { code: fault.code }) : error, site));
     });
   });
+}
+
+/**
+ * @param {object} operation
+ * @param {{input?: import("./host.js").Bytes, timeout?: number | string, signal?: any}} options
+ */
+export function perform(operation, options) {
+  /** @param {any} value @param {Uint8Array} bytes */
+  const make = (value, bytes) => ({ value, bytes });
+  return outcome((timeout) => host.start(operation, options.input, timeout), options, make);
+}
+
+/** Adds the stack of the script's call to an error. @param {unknown} error @param {Error | undefined} site */
+function trace(error, site) {
+  if (site && error instanceof Error) Reflect.defineProperty(error, "stack", { value: `${error.stack}${site.stack}` });
+  return error;
 }
 
 /**
@@ -72,8 +94,7 @@ export async function traced(work) {
   try {
     return await work();
   } catch (error) {
-    if (error instanceof Error) Reflect.defineProperty(error, "stack", { value: `${error.stack}${site.stack}` });
-    throw error;
+    throw trace(error, site);
   }
 }
 

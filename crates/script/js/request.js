@@ -1,6 +1,6 @@
 // What `fetch` and `http` share: bodies, and the request itself.
 import { host } from "./host.js";
-import { perform } from "./operations.js";
+import { outcome } from "./operations.js";
 
 /** Forms and blobs define this method, which gives their `Payload`. */
 export const PAYLOAD = Symbol();
@@ -68,24 +68,22 @@ export function parseJson(text) {
 }
 
 /**
+ * @template T
  * @param {string} method @param {unknown} url @param {import("./host.js").Pairs} headers Names in lower case.
  * @param {Payload | undefined} body @param {any} options
- * @returns {Promise<{value: import("./host.js").Head, bytes: Uint8Array}>}
+ * @param {(head: import("./host.js").Head, bytes: Uint8Array) => T} make @param {Error} site
  */
-export function send(method, url, headers, body, options) {
-  if (body?.type && !headers.some(([name]) => name === "content-type")) {
-    headers = [...headers, ["content-type", body.type]];
+export function send(method, url, headers, body, options, make, site) {
+  if (body?.type) {
+    const type = /** @type {[string, string]} */ (["content-type", body.type]);
+    if (headers.length === 0) headers = [type];
+    else if (!headers.some(([name]) => name === type[0])) headers = [...headers, type];
   }
-  const { redirect, tls, timeout, signal } = options;
-  const request = {
-    method,
-    url: String(url),
-    base: options.baseUrl ?? Reflect.get(globalThis, "config")["base-url"],
-    query: options.query?.length ? options.query : undefined,
-    cookies: options.cookies ?? true,
-    headers: headers.length > 0 ? headers : undefined,
-    redirect,
-    tls,
-  };
-  return perform({ request }, { input: body?.content, timeout, signal });
+  const { query, cookies, redirect, tls } = options;
+  const isPlain = !query?.length && cookies === undefined && redirect === undefined && tls === undefined;
+  const choices = isPlain ? undefined : { query, cookies, redirect, tls };
+  const base = options.baseUrl ?? /** @type {any} */ (globalThis).config["base-url"];
+  /** @param {number | undefined} timeout */
+  const start = (timeout) => host.request([method, String(url), base], headers, choices, body?.content, timeout);
+  return outcome(start, options, make, site);
 }

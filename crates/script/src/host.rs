@@ -10,6 +10,7 @@ use base64::prelude::*;
 use bytes::Bytes;
 use ring::rand::{SecureRandom, SystemRandom};
 use ring::{digest, hmac};
+use rquickjs::convert::List;
 use rquickjs::module::{Declarations, Exports, ModuleDef};
 use rquickjs::{Ctx, Function, JsLifetime, Object, Persistent, Result, Value};
 use serde_json::{Value as Json, json};
@@ -95,7 +96,7 @@ impl ModuleDef for Module {
         macro_rules! provide {
             ($($name:ident)*) => { $(host.set(stringify!($name), Function::new(ctx.clone(), $name)?)?;)* };
         }
-        provide!(load setting write start timer cancel cookies forget read);
+        provide!(load setting write start request timer cancel cookies forget read);
         provide!(encode decode base64 chance random hash diff url pairs query);
         exports.export("host", host).map(drop)
     }
@@ -130,15 +131,27 @@ fn milliseconds(count: f64) -> Duration {
     Duration::try_from_secs_f64(count.max(0.0) / 1000.0).map_or(FOREVER, |span| span.min(FOREVER))
 }
 
-fn start(ctx: Ctx, operation: Data<Operation>, input: Option<Binary>, timeout: Option<f64>) -> Result<u32> {
-    let (host, mut operation) = (of(&ctx), operation.0);
-    if let Operation::Request(request) = &mut operation {
-        request.resolve().map_err(|error| throw(&ctx, &error))?;
-    }
+fn start(ctx: Ctx, operation: Data<Operation>, input: Option<Binary>, timeout: Option<f64>) -> u32 {
+    let (host, title) = (of(&ctx), Rc::<str>::from(operation.0.title()));
     let limit = timeout.map_or(host.shared.options.request_timeout, milliseconds);
-    let title = operation.title();
-    let task = operation.perform(host.clone(), input.map(|input| input.0), limit);
-    Ok(host.agenda.borrow_mut().add_task(title, task))
+    let task = operation.0.perform(host.clone(), title.clone(), input.map(|input| input.0), limit);
+    host.agenda.borrow_mut().add_task(title, task)
+}
+
+fn request(
+    ctx: Ctx,
+    List((method, url, base)): List<(Text, Text, Option<Text>)>,
+    headers: Vec<List<(Text, Text)>>,
+    options: Option<Data<http::Choices>>,
+    body: Option<Binary>,
+    timeout: Option<f64>,
+) -> Result<u32> {
+    let headers = headers.into_iter().map(|List((name, value))| (name.0, value.0)).collect();
+    let (base, choices) =
+        (base.as_ref().map(|base| &*base.0), options.map(|options| options.0).unwrap_or_default());
+    let request =
+        http::Request::new(method.0, &url.0, base, headers, choices).map_err(|error| throw(&ctx, &error))?;
+    Ok(start(ctx, Data(Operation::Request(Box::new(request))), body, timeout))
 }
 
 fn timer(ctx: Ctx, delay: f64, background: bool) -> u32 {

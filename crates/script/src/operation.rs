@@ -4,6 +4,9 @@ use crate::alarm::Alarm;
 use crate::host::Host;
 use crate::{bridge, http, program, sql};
 use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::future::{AbortHandle, Abortable, LocalBoxFuture};
+use futures_util::stream::FuturesUnordered;
 use muster_model::duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -13,12 +16,14 @@ use std::rc::Rc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
-use tokio::task::{AbortHandle, JoinSet, LocalSet};
+use tokio::task::LocalSet;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Operation {
-    Request(http::Request),
+    /// It has a native function of its own, since scripts make so many.
+    #[serde(skip)]
+    Request(Box<http::Request>),
     Query(sql::Query),
     Exec(program::Call),
     Bridge(bridge::Turn),
@@ -28,22 +33,26 @@ impl Operation {
     /// Names the operation in an error, as in "GET /users: connection refused".
     pub fn title(&self) -> String {
         match self {
-            Self::Request(request) => format!("{} {}", request.method, request.url),
+            Self::Request(request) => [&request.method, " ", request.url.as_str()].concat(),
             Self::Query(_) => "the query".to_owned(),
             Self::Exec(call) => format!("`{}`", call.program),
             Self::Bridge(turn) => format!("the bridge `{}`", turn.name),
         }
     }
 
-    pub async fn perform(self, host: Rc<Host>, input: Option<Bytes>, limit: Duration) -> Settlement {
-        let title = self.title();
-        let work = async {
-            match self {
-                Self::Request(request) => http::send(&host, request, input).await,
-                Self::Query(query) => sql::run(&host, query).await,
-                Self::Exec(call) => program::run(&host.shared.options, call, input).await,
-                Self::Bridge(turn) => bridge::exchange(&host.shared, turn).await,
-            }
+    pub async fn perform(
+        self,
+        host: Rc<Host>,
+        title: Rc<str>,
+        input: Option<Bytes>,
+        limit: Duration,
+    ) -> Settlement {
+        // Boxed, or each would be as large as the largest, and be copied at that size.
+        let work: LocalBoxFuture<_> = match self {
+            Self::Request(request) => Box::pin(http::send(&host, *request, input)),
+            Self::Query(query) => Box::pin(sql::run(&host, query)),
+            Self::Exec(call) => Box::pin(program::run(&host.shared.options, call, input)),
+            Self::Bridge(turn) => Box::pin(bridge::exchange(&host.shared, turn)),
         };
         match tokio::time::timeout(limit, work).await {
             Ok(Ok(answer)) => Ok(answer),
@@ -84,7 +93,7 @@ pub type Settlement = Result<Answer, Fault>;
 
 enum Entry {
     Timer(Instant),
-    Task { title: String, handle: AbortHandle },
+    Task { title: Rc<str>, handle: AbortHandle },
 }
 
 /// Dropping it abandons all that is on it.
@@ -95,7 +104,8 @@ pub struct Agenda {
     timers: BTreeSet<(Instant, u32)>,
     /// Timers that do not keep the script alive.
     background: BTreeSet<u32>,
-    tasks: JoinSet<(u32, Settlement)>,
+    tasks: FuturesUnordered<Abortable<LocalBoxFuture<'static, (u32, Settlement)>>>,
+    /// What tasks start beside themselves, such as a database's connection.
     local: LocalSet,
 }
 
@@ -111,10 +121,11 @@ impl Agenda {
         id
     }
 
-    pub fn add_task(&mut self, title: String, task: impl Future<Output = Settlement> + 'static) -> u32 {
+    pub fn add_task(&mut self, title: Rc<str>, task: impl Future<Output = Settlement> + 'static) -> u32 {
         self.last_id += 1;
         let id = self.last_id;
-        let handle = self.tasks.spawn_local_on(async move { (id, task.await) }, &self.local);
+        let (handle, registration) = AbortHandle::new_pair();
+        self.tasks.push(Abortable::new(Box::pin(async move { (id, task.await) }), registration));
         self.entries.insert(id, Entry::Task { title, handle });
         id
     }
@@ -142,7 +153,7 @@ impl Agenda {
     /// What the script has been waiting for longest.
     pub fn oldest(&self) -> &str {
         let title = self.entries.values().find_map(|entry| match entry {
-            Entry::Task { title, .. } => Some(title.as_str()),
+            Entry::Task { title, .. } => Some(&**title),
             Entry::Timer(_) => None,
         });
         title.unwrap_or("a timer")
@@ -156,7 +167,7 @@ impl Agenda {
             let tasks = &mut self.tasks;
             // Tasks are looked at even when a timer is due, so that a busy timer cannot starve them.
             let finished = self.local.block_on(runtime, async {
-                let task = poll_fn(|context| match tasks.poll_join_next(context) {
+                let task = poll_fn(|context| match tasks.poll_next_unpin(context) {
                     Poll::Ready(Some(joined)) => Poll::Ready(Some(joined)),
                     _ => alarm.poll(context).map(|()| None),
                 });

@@ -17,6 +17,7 @@ use hyper::{Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::json;
+use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 use url::Url;
 
@@ -29,19 +30,20 @@ pub struct Session {
     pub transcript: transcript::Transcript,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
 pub struct Request {
     pub method: String,
-    pub url: String,
-    /// What a relative `url` is appended to.
-    base: Option<String>,
-    #[serde(skip)]
-    resolved: Option<Url>,
-    query: Vec<(String, String)>,
+    pub url: Url,
     headers: Vec<(String, String)>,
+    choices: Choices,
+}
+
+/// What few requests set.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    query: Vec<(String, String)>,
     redirect: Redirect,
-    cookies: bool,
+    cookies: Option<bool>,
     tls: Tls,
 }
 
@@ -63,7 +65,6 @@ struct Hop {
     body: Option<Bytes>,
 }
 
-#[derive(Clone)]
 struct Reply {
     status: StatusCode,
     reason: String,
@@ -72,24 +73,28 @@ struct Reply {
 }
 
 impl Request {
-    /// Makes `url` absolute, and moves any credentials in it to a header, out of error messages.
-    pub fn resolve(&mut self) -> Result<()> {
-        let mut url = absolute(&self.url, self.base.as_deref())?;
-        if !self.query.is_empty() {
-            url.query_pairs_mut().extend_pairs(self.query.drain(..));
+    /// A relative `target` is appended to `base`. Credentials in it move to a header, out of error messages.
+    pub fn new(
+        method: String,
+        target: &str,
+        base: Option<&str>,
+        mut headers: Vec<(String, String)>,
+        mut choices: Choices,
+    ) -> Result<Self> {
+        let mut url = absolute(target, base)?;
+        if !choices.query.is_empty() {
+            url.query_pairs_mut().extend_pairs(choices.query.drain(..));
         }
         if !url.username().is_empty() || url.password().is_some() {
             let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
             let basic =
                 format!("Basic {}", BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<_>>()));
-            if !self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization")) {
-                self.headers.push(("authorization".to_owned(), basic));
+            if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization")) {
+                headers.push(("authorization".to_owned(), basic));
             }
             _ = (url.set_username(""), url.set_password(None));
         }
-        self.url = url.to_string();
-        self.resolved = Some(url);
-        Ok(())
+        Ok(Self { method, url, headers, choices })
     }
 }
 
@@ -126,10 +131,11 @@ fn is_credential(name: &HeaderName) -> bool {
 
 pub async fn send(host: &Host, request: Request, body: Option<Bytes>) -> Result<Answer> {
     let shared = &host.shared;
-    let tls = request.tls.over(&shared.options.tls);
+    let Choices { redirect, cookies, tls, .. } = request.choices;
+    let (tls, cookies) = (tls.over(&shared.options.tls), cookies != Some(false));
     let mut hop = Hop {
         method: request.method.parse().context("bad method")?,
-        url: request.resolved.context("its URL was never resolved")?,
+        url: request.url,
         headers: header_map(&request.headers)?,
         body,
     };
@@ -137,20 +143,21 @@ pub async fn send(host: &Host, request: Request, body: Option<Bytes>) -> Result<
     let mut abroad = false;
     for redirects in 0..=MOST_REDIRECTS {
         let mut sent = hop.clone();
-        if request.cookies {
+        if cookies {
             host.session.borrow().jar.add_to(&mut sent.headers, &hop.url, abroad, SystemTime::now());
         }
-        let entry = host.session.borrow_mut().transcript.begin(&sent);
-        let reply = pool::exchange(shared, &sent, &tls).await?;
+        let sent = Rc::new(sent);
+        let entry = host.session.borrow_mut().transcript.begin(sent.clone());
+        let reply = Rc::new(pool::exchange(shared, &sent, &tls).await?);
         let mut session = host.session.borrow_mut();
-        session.transcript.complete(entry, &reply);
-        if request.cookies {
+        session.transcript.complete(entry, reply.clone());
+        if cookies {
             session.jar.take_from(&reply.headers, &hop.url, SystemTime::now());
         }
         let moved = matches!(reply.status.as_u16(), 301 | 302 | 303 | 307 | 308);
-        match reply.headers.get(header::LOCATION).filter(|_| moved && request.redirect != Redirect::Manual) {
-            None => return Ok(answer(reply, hop.url, redirects > 0)),
-            Some(_) if request.redirect == Redirect::Error => bail!("it was redirected ({})", reply.status),
+        match reply.headers.get(header::LOCATION).filter(|_| moved && redirect != Redirect::Manual) {
+            None => return Ok(answer(&reply, hop.url, redirects > 0)),
+            Some(_) if redirect == Redirect::Error => bail!("it was redirected ({})", reply.status),
             Some(location) => hop.follow(reply.status, &String::from_utf8_lossy(location.as_bytes()))?,
         }
         if origin(&hop.url) != home {
@@ -197,7 +204,7 @@ fn header_map(pairs: &[(String, String)]) -> Result<HeaderMap> {
 }
 
 /// The value is the `Head` of `js/host.d.ts`.
-fn answer(reply: Reply, mut url: Url, redirected: bool) -> Answer {
+fn answer(reply: &Reply, mut url: Url, redirected: bool) -> Answer {
     url.set_fragment(None);
     let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
     // Most scripts never look at the headers, and one string costs them least.
@@ -216,14 +223,14 @@ fn answer(reply: Reply, mut url: Url, redirected: bool) -> Answer {
         kind,
         String::from_utf8_lossy(&headers)
     ]);
-    Answer { value, bytes: Some(reply.body) }
+    Answer { value, bytes: Some(reply.body.clone()) }
 }
 
 /// Asks once whether a service is up. A 404 shows that it is; a 503 says that it is still starting.
 pub async fn probe(host: &Host, url: &str, limit: Duration) -> Result<(), String> {
-    let mut request =
-        Request { method: "GET".into(), url: url.into(), redirect: Redirect::Manual, ..Request::default() };
-    request.resolve().map_err(|error| format!("{error:#}"))?;
+    let choices = Choices { redirect: Redirect::Manual, ..Choices::default() };
+    let request =
+        Request::new("GET".into(), url, None, Vec::new(), choices).map_err(|error| format!("{error:#}"))?;
     let answer = tokio::time::timeout(limit, send(host, request, None)).await;
     let answer = answer.map_err(|_| "no answer".to_owned())?.map_err(|error| format!("{error:#}"))?;
     match answer.value[0].as_u64() {

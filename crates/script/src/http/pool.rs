@@ -5,6 +5,7 @@ use crate::Tls;
 use crate::interpreter::Shared;
 use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
+use futures_util::future::LocalBoxFuture;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{Builder, SendRequest};
@@ -13,9 +14,12 @@ use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
 use rustix::net::RecvFlags;
 use std::cell::RefCell;
+use std::future::poll_fn;
 use std::io::Read;
 use std::net::Shutdown;
 use std::os::fd::AsFd;
+use std::pin::pin;
+use std::task::Poll;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use url::{Position, Url};
@@ -32,8 +36,28 @@ struct Connection {
     origin: String,
     tls: Tls,
     sender: SendRequest<Full<Bytes>>,
+    driver: Driver,
     /// A second handle on the socket. hyper's own is looked at only while a script waits.
     socket: std::net::TcpStream,
+}
+
+/// hyper's half of a connection, until that ends. Whoever waits on the connection drives it, which spares each
+/// request two trips through the scheduler.
+struct Driver(Option<LocalBoxFuture<'static, ()>>);
+
+impl Driver {
+    async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        poll_fn(|context| {
+            if let Poll::Ready(done) = work.as_mut().poll(context) {
+                return Poll::Ready(done);
+            }
+            // Dropping it is what tells the other half of the end.
+            self.0.take_if(|driver| driver.as_mut().poll(context).is_ready());
+            work.as_mut().poll(context)
+        })
+        .await
+    }
 }
 
 impl Drop for Connection {
@@ -71,12 +95,12 @@ impl Pool {
 }
 
 pub(super) async fn exchange(shared: &Shared, hop: &Hop, tls: &Tls) -> Result<Reply> {
-    let (connection, response) = begin(shared, hop, tls).await?;
+    let (mut connection, response) = begin(shared, hop, tls).await?;
     let (head, mut incoming) = response.into_parts();
     let limit = shared.options.memory;
     let too_large = || anyhow!("the response is larger than the memory limit of {} MiB", limit >> 20);
     let mut body = Vec::new();
-    while let Some(frame) = incoming.frame().await {
+    while let Some(frame) = connection.driver.during(incoming.frame()).await {
         body.extend_from_slice(&frame.context("the response broke off")?.into_data().unwrap_or_default());
         ensure!(body.len() <= limit, too_large());
     }
@@ -104,10 +128,10 @@ pub(super) async fn exchange(shared: &Shared, hop: &Hop, tls: &Tls) -> Result<Re
 async fn begin(shared: &Shared, hop: &Hop, tls: &Tls) -> Result<(Connection, Response<Incoming>)> {
     let origin = origin(&hop.url);
     while let Some(mut idle) = shared.connections.take(origin, tls) {
-        if !idle.is_quiet() || idle.sender.ready().await.is_err() {
+        if !idle.is_quiet() || idle.driver.during(idle.sender.ready()).await.is_err() {
             continue;
         }
-        match idle.sender.try_send_request(request(hop)?).await {
+        match idle.driver.during(idle.sender.try_send_request(request(hop)?)).await {
             Ok(response) => return Ok((idle, response)),
             // A request that went out is never sent again: the server may have acted on it, or have
             // crashed on it, and a test must see that.
@@ -115,8 +139,10 @@ async fn begin(shared: &Shared, hop: &Hop, tls: &Tls) -> Result<(Connection, Res
             Err(_unsent) => {}
         }
     }
-    let mut connection = connect(shared, &hop.url, tls).await?;
-    let response = connection.sender.send_request(request(hop)?).await.map_err(unanswered)?;
+    // Boxed, since a TLS handshake's state is many times the size of all the rest.
+    let mut connection = Box::pin(connect(shared, &hop.url, tls)).await?;
+    let response =
+        connection.driver.during(connection.sender.send_request(request(hop)?)).await.map_err(unanswered)?;
     Ok((connection, response))
 }
 
@@ -149,20 +175,19 @@ async fn connect(shared: &Shared, url: &Url, tls: &Tls) -> Result<Connection> {
     let stream = TcpStream::connect((name, port)).await.context("cannot connect")?;
     stream.set_nodelay(true)?;
     let socket = stream.as_fd().try_clone_to_owned()?.into();
-    let sender = if url.scheme() == "https" {
+    let (sender, driver) = if url.scheme() == "https" {
         let handshake =
             shared.tls.connector(&shared.options, tls)?.connect(name.to_owned().try_into()?, stream);
         speak(handshake.await.context("TLS")?).await?
     } else {
         speak(stream).await?
     };
-    Ok(Connection { origin: origin(url).to_owned(), tls: tls.clone(), sender, socket })
+    Ok(Connection { origin: origin(url).to_owned(), tls: tls.clone(), sender, driver, socket })
 }
 
 async fn speak(
-    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-) -> Result<SendRequest<Full<Bytes>>> {
+    stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
+) -> Result<(SendRequest<Full<Bytes>>, Driver)> {
     let (sender, driver) = Builder::new().title_case_headers(true).handshake(TokioIo::new(stream)).await?;
-    tokio::spawn(driver);
-    Ok(sender)
+    Ok((sender, Driver(Some(Box::pin(async { _ = driver.await })))))
 }

@@ -5,6 +5,7 @@ use bytes::Bytes;
 use hyper::HeaderMap;
 use std::collections::VecDeque;
 use std::fmt;
+use std::rc::Rc;
 
 const KEPT: usize = 5;
 const LONGEST_BODY: usize = 2000;
@@ -13,23 +14,23 @@ const LONGEST_BODY: usize = 2000;
 pub struct Transcript {
     /// How many earlier entries have been dropped.
     dropped: usize,
-    entries: VecDeque<(Hop, Option<Reply>)>,
+    entries: VecDeque<(Rc<Hop>, Option<Rc<Reply>>)>,
 }
 
 impl Transcript {
     /// Returns the entry's number.
-    pub(super) fn begin(&mut self, hop: &Hop) -> usize {
+    pub(super) fn begin(&mut self, hop: Rc<Hop>) -> usize {
         if self.entries.len() == KEPT {
             self.entries.pop_front();
             self.dropped += 1;
         }
-        self.entries.push_back((hop.clone(), None));
+        self.entries.push_back((hop, None));
         self.dropped + self.entries.len() - 1
     }
 
-    pub(super) fn complete(&mut self, number: usize, reply: &Reply) {
+    pub(super) fn complete(&mut self, number: usize, reply: Rc<Reply>) {
         if let Some(at) = number.checked_sub(self.dropped) {
-            self.entries[at].1 = Some(reply.clone());
+            self.entries[at].1 = Some(reply);
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::Tls;
 use crate::interpreter::Shared;
 use anyhow::{Context as _, Result, anyhow, ensure};
 use bytes::BytesMut;
-use futures_core::Stream;
+use futures_util::Stream;
 use serde_json::Value as Json;
 use std::future::poll_fn;
 use std::io;
