@@ -7,9 +7,9 @@ use crate::rules::Rules;
 use muster_model::{Event, Ledger, RunEnd, RunFacts, Status, TestKey, TestResult};
 use muster_runners::Workspace;
 use muster_store::{Recorder, Store};
-use muster_supervise::{Stop, Supervisor, clock};
+use muster_supervise::{Screen, Stop, Supervisor, clock};
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// How many bytes of passed tests' output stay in memory for the run document. The store has it all.
@@ -57,7 +57,7 @@ pub(crate) struct Bus<'a> {
     workspace: &'a Workspace,
     supervisor: Supervisor,
     origin: Duration,
-    mask: Mutex<Mask>,
+    mask: Arc<Mutex<Mask>>,
     state: Mutex<State<'a>>,
 }
 
@@ -72,7 +72,7 @@ impl<'a> Bus<'a> {
             kept_output: 0,
             limit: None,
         };
-        let mask = Mutex::new(Mask::of(workspace.root(), &workspace.settings));
+        let mask = Arc::new(Mutex::new(Mask::of(workspace.root(), &workspace.settings)));
         Self {
             workspace,
             supervisor: supervisor.clone(),
@@ -125,6 +125,14 @@ impl<'a> Bus<'a> {
     /// Masks the secrets among these variables from now on.
     pub fn guard<'e>(&self, environments: impl Iterator<Item = &'e BTreeMap<String, String>>) {
         environments.for_each(|env| lock(&self.mask).learn(env));
+    }
+
+    /// Masks what workers in the foreground print, for as long as the result lives. Without secrets they keep
+    /// the terminal itself.
+    pub fn screen(&self) -> std::io::Result<Option<Screen>> {
+        let mask = self.mask.clone();
+        let is_needed = self.supervisor.policy().foreground && !lock(&mask).is_idle();
+        is_needed.then(|| Screen::raise(move |stderr, text| lock(&mask).screen(stderr, text))).transpose()
     }
 
     pub fn emit(&self, event: Event) {

@@ -4,7 +4,7 @@ use crate::bus::Bus;
 use crate::choose::Chosen;
 use crate::scope::Scope;
 use crate::session::{Session, Setting};
-use crate::{Choice, Invocation, Observer, run};
+use crate::{Choice, Invocation, Mask, Observer, run};
 use anyhow::Result;
 use muster_model::{Event, SuiteKey, Test, exit, id};
 use muster_plan::Listed;
@@ -60,10 +60,15 @@ pub fn list(
         None if chosen.matched || run::excuse(&chosen, choice).is_some() => exit::PASSED,
         None => exit::NO_TESTS,
     };
+    let mask = Mask::of(workspace.root(), &workspace.settings);
     let suites = session.listed.iter().zip(&chosen.selections).map(|(suite, selection)| {
         let tests = selection.items(suite).flat_map(|(test, item)| {
             let ids = if *item.id == *id::ROOT { remembered(suite) } else { vec![item.id] };
-            ids.into_iter().map(|id| Test { id, ..test.clone() })
+            ids.into_iter().map(|id| {
+                let mut key = suite.key.test(id);
+                mask.key(&mut key);
+                Test { id: key.id, ..test.clone() }
+            })
         });
         (suite.key.clone(), tests.collect())
     });

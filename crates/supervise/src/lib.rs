@@ -16,6 +16,7 @@ mod monitor;
 mod peer;
 mod process;
 mod progress;
+mod screen;
 mod supervisor;
 mod worker;
 
@@ -25,5 +26,6 @@ pub use local::LocalExecutor;
 pub use monitor::Monitor;
 pub use peer::{Answer, Peer};
 pub use process::{Process, Wiring, describe};
+pub use screen::Screen;
 pub use supervisor::{Finished, Policy, Stop, Supervisor};
 pub use worker::{Flow, Halt, Worker};

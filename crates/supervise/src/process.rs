@@ -1,6 +1,6 @@
 //! One running program, with its pipes.
 
-use crate::{clock, descriptors, keeper, signals};
+use crate::{clock, descriptors, keeper, screen, signals};
 use muster_model::protocol::MARK_VARIABLE;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -81,14 +81,19 @@ impl Process {
             rustix::io::ioctl_fionbio(&reader, true)?;
             Ok((Some(OwnedFd::from(reader).into()), writer.into()))
         };
-        let own = |stream: BorrowedFd| stream.try_clone_to_owned();
-        let shares_terminal = foreground && wiring == Wiring::Protocol;
-        let stdin = if foreground { own(io::stdin().as_fd())? } else { File::open("/dev/null")?.into() };
-        let stdout = if shares_terminal { (None, own(io::stdout().as_fd())?) } else { pipe()? };
-        let stderr = match wiring {
-            Wiring::Merged => (None, stdout.1.try_clone()?),
-            _ if shares_terminal => (None, own(io::stderr().as_fd())?),
-            _ => pipe()?,
+        let stdin = if foreground {
+            io::stdin().as_fd().try_clone_to_owned()?
+        } else {
+            File::open("/dev/null")?.into()
+        };
+        let [stdout, stderr] = match wiring {
+            Wiring::Protocol if foreground => screen::streams()?.map(|stream| (None, stream)),
+            Wiring::Merged => {
+                let both = pipe()?;
+                let stderr = (None, both.1.try_clone()?);
+                [both, stderr]
+            }
+            _ => [pipe()?, pipe()?],
         };
         let (status, far_status) = UnixStream::pair()?;
         let (socket, far_socket) = (wiring == Wiring::Protocol).then(UnixStream::pair).transpose()?.unzip();
@@ -322,7 +327,10 @@ impl Drop for Process {
 }
 
 /// Which of the descriptors can be read, after waiting for one at most `limit`.
-fn ready<const N: usize>(descriptors: [Option<BorrowedFd>; N], limit: Option<Duration>) -> [bool; N] {
+pub(crate) fn ready<const N: usize>(
+    descriptors: [Option<BorrowedFd>; N],
+    limit: Option<Duration>,
+) -> [bool; N] {
     let mut polled: Vec<_> = descriptors.iter().flatten().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
     let limit = limit.and_then(|limit| Timespec::try_from(limit).ok());
     let _ = poll(&mut polled, limit.as_ref());

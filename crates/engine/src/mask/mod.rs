@@ -3,7 +3,7 @@
 mod pattern;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use muster_model::{Event, History, Location, Outcome, RunFacts, TestKey, id};
+use muster_model::{Event, History, Location, Outcome, Refusal, RunFacts, TestKey, exit, id};
 use muster_settings::{Settings, Value};
 use pattern::Pattern;
 use std::collections::{BTreeMap, BTreeSet};
@@ -93,6 +93,29 @@ impl Mask {
         sink(event);
     }
 
+    /// Whether it has no secret, and can learn of none.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.names.is_empty() && self.patterns.is_empty()
+    }
+
+    /// What can be shown of a stream that is no slot's, now that more has come, or nothing will for a while.
+    pub(crate) fn screen(&mut self, stderr: bool, more: Option<&str>) -> String {
+        match more {
+            Some(chunk) => self.live(u32::MAX, stderr, chunk),
+            None => self.held.remove(&(u32::MAX, stderr)).map(|text| self.masked(&text)).unwrap_or_default(),
+        }
+    }
+
+    /// The same error, with its exit code, in masked words.
+    pub(crate) fn error(&self, error: anyhow::Error) -> anyhow::Error {
+        let said = format!("{error:#}");
+        if self.scan(&said).0.is_empty() {
+            return error;
+        }
+        let code = error.downcast_ref::<Refusal>().map_or(exit::UNABLE, |refusal| refusal.code);
+        Refusal { code, message: self.masked(&said) }.into()
+    }
+
     /// Passes on the live output that was held back for one slot, or for all.
     pub fn release(&mut self, only: Option<u32>, sink: &mut dyn FnMut(Event)) {
         let due = self.held.extract_if(.., |(slot, _), _| only.is_none_or(|only| only == *slot));
@@ -135,7 +158,7 @@ impl Mask {
         key.id = [file, &self.masked(&key.id[file.len()..])].concat().into();
     }
 
-    fn text(&self, text: &mut String) {
+    pub(crate) fn text(&self, text: &mut String) {
         if !self.patterns.is_empty() {
             *text = self.masked(text);
         }

@@ -1,8 +1,10 @@
 //! The mutants of one run, and the verdicts so far.
 
+use crate::Mask;
 use crate::parallel::lock;
 use muster_model::Level;
 use muster_model::mutation::{Fate, Mutant, MutatedFile, MutationEvent, SourceFile, Verdict};
+use muster_store::Precedent;
 use muster_syntax::mutation::Language;
 use std::sync::{Mutex, MutexGuard};
 
@@ -13,14 +15,16 @@ pub struct Source {
 
 pub struct Docket<'a> {
     pub sources: Vec<Source>,
+    /// A verdict's reason quotes what a test said.
+    pub mask: &'a Mutex<Mask>,
     /// By the mutants' numbers.
     verdicts: Mutex<Vec<Verdict>>,
     sink: &'a (dyn Fn(MutationEvent) + Sync),
 }
 
 impl<'a> Docket<'a> {
-    pub fn new(sink: &'a (dyn Fn(MutationEvent) + Sync)) -> Self {
-        Self { sources: Vec::new(), verdicts: Mutex::default(), sink }
+    pub fn new(mask: &'a Mutex<Mask>, sink: &'a (dyn Fn(MutationEvent) + Sync)) -> Self {
+        Self { sources: Vec::new(), mask, verdicts: Mutex::default(), sink }
     }
 
     /// Numbers a file's mutants, and takes them in. Each comes with the reason to ignore it, if there is one.
@@ -33,7 +37,10 @@ impl<'a> Docket<'a> {
         self.sources.extend((!source.file.mutants.is_empty()).then_some(source));
     }
 
-    pub fn tell(&self, event: MutationEvent) {
+    pub fn tell(&self, mut event: MutationEvent) {
+        if let MutationEvent::Note(_, text) = &mut event {
+            lock(self.mask).text(text);
+        }
         (self.sink)(event);
     }
 
@@ -57,7 +64,16 @@ impl<'a> Docket<'a> {
         lock(&self.verdicts)
     }
 
-    pub fn settle(&self, number: u32, verdict: Verdict) {
+    /// The precedent as it may be stored. One whose killer's name is masked will not be reused.
+    pub fn masked(&self, mut precedent: Precedent) -> Precedent {
+        let mask = lock(self.mask);
+        mask.text(&mut precedent.reason);
+        precedent.killer.iter_mut().for_each(|killer| mask.key(killer));
+        precedent
+    }
+
+    pub fn settle(&self, number: u32, mut verdict: Verdict) {
+        lock(self.mask).text(&mut verdict.reason);
         self.tell(MutationEvent::Judged(verdict.fate));
         lock(&self.verdicts)[number as usize] = verdict;
     }

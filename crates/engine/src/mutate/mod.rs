@@ -23,7 +23,7 @@ pub use abroad::Share;
 use crate::parallel::lock;
 use crate::remote::Remote;
 use crate::session::Setting;
-use crate::{Invocation, Shard};
+use crate::{Invocation, Mask, Shard};
 use anyhow::Result;
 use docket::Docket;
 use inputs::Inputs;
@@ -74,11 +74,21 @@ pub fn mutate(
     options: &MutateOptions,
     observer: &mut dyn MutationObserver,
 ) -> Result<MutationReport> {
+    let mask = Mutex::new(Mask::of(workspace.root(), &workspace.settings));
+    hold(workspace, options, observer, &mask).map_err(|error| lock(&mask).error(error))
+}
+
+fn hold(
+    workspace: &Arc<Workspace>,
+    options: &MutateOptions,
+    observer: &mut dyn MutationObserver,
+    mask: &Mutex<Mask>,
+) -> Result<MutationReport> {
     let began = clock::now();
     let settings = settings(workspace, options)?;
     let observer = Mutex::new(observer);
     let sink = |event| lock(&observer).event(&event);
-    let mut docket = Docket::new(&sink);
+    let mut docket = Docket::new(mask, &sink);
     sources::gather(workspace, &settings, options, &mut docket)?;
     options.share.as_ref().map(|share| share.narrow(&docket)).transpose()?;
 
@@ -90,11 +100,9 @@ pub fn mutate(
         required: percent(settings.threshold),
     };
     let shard = options.shard.map(|shard| (shard.index, shard.count));
-    let finish = |report| MutationReport {
-        thresholds,
-        shard,
-        duration: (clock::now() - began).as_secs_f64(),
-        ..report
+    let finish = |mut report: MutationReport| {
+        report.tests.iter_mut().for_each(|test| lock(mask).key(&mut test.key));
+        MutationReport { thresholds, shard, duration: (clock::now() - began).as_secs_f64(), ..report }
     };
     let pending = docket.verdicts().iter().filter(|verdict| verdict.fate == Fate::Pending).count();
     if options.list || pending == 0 {

@@ -230,12 +230,12 @@ impl Sitting<'_> {
                 killer.map(|case| record.baseline.groups[case.group].suite.test(case.item.id.clone()));
             self.precedents.add(
                 &mutant.id,
-                Precedent {
+                self.docket.masked(Precedent {
                     grounds: grounds.to_string(),
                     fate: verdict.fate,
                     reason: verdict.reason.clone(),
                     killer,
-                },
+                }),
             );
         }
         let (killed_by, duration) = (

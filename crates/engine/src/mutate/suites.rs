@@ -5,6 +5,7 @@ use super::court::Need;
 use super::docket::Docket;
 use super::projects::{judging, runners};
 use crate::choose::passes;
+use crate::parallel::lock;
 use crate::rules::Rules;
 use crate::scope::Target;
 use crate::session::{Session, Setting};
@@ -73,6 +74,7 @@ pub fn open(
         &|_, context| stage.open(context),
         &emit,
     )?;
+    session.environments().for_each(|env| lock(docket.mask).learn(env));
     if !session.troubles.is_empty() {
         return Err(session.troubles.remove(0));
     }

@@ -65,6 +65,12 @@ pub(crate) fn run_with(
     let Scope { mut targets, filters, unclaimed } = Scope::new(workspace, invocation, choice, &failing)?;
     let bus = Bus::new(workspace, &supervisor, observer);
     bus.limit(settings.max_duration.0.fixed());
+    let screen = bus.screen()?;
+    // A listing can print what the set-up has just handed on.
+    let open: &Open = &|target, context| {
+        bus.guard([&context.env].into_iter());
+        open(target, context)
+    };
 
     let latest = ask(store.as_ref(), choice, |store| store.head(RunRef::LATEST))?;
     let run = latest.and_then(|latest| latest.facts.run).map_or(0, |latest| latest + 1);
@@ -139,6 +145,7 @@ pub(crate) fn run_with(
         drop(executor);
         session.close(|at| !chosen.selections[at].is_empty())
     });
+    drop(screen);
     closing.into_iter().for_each(|event| bus.emit(event));
 
     let (removed, stranded) = stale::entries(workspace, request, &session, &chosen, &failing, &bus);

@@ -1,5 +1,5 @@
 use super::servers::Web;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{MUSTER, Ran, Sandbox};
 
 const SECRET: &str = "Zq7 \"&/é+Xw9Kp2";
 
@@ -30,12 +30,13 @@ fn leaky() -> (Sandbox, Web) {
 #[test]
 fn no_command_shows_a_secret() {
     let (sandbox, _web) = leaky();
-    let commands: [&[&str]; 6] = [
+    let commands: [&[&str]; 7] = [
         &["run"],
         &["run", "--json"],
         &["run", "--events"],
         &["run", "--no-capture"],
         &["last", "--json"],
+        &["run", "--debug"],
         &["exec", "t/a.js"],
     ];
     for command in commands {
@@ -75,4 +76,57 @@ fn a_test_whose_name_is_masked_is_still_rerun_as_failing() {
     for command in [&["run"][..], &["run", "--failing"], &["run", "--failing"]] {
         sandbox.json(command).code(1).omits("hunter2").results(&[("a.test.mjs::signs in with ***", "error")]);
     }
+    sandbox.muster(&["list"]).code(0).says("signs in with ***");
+}
+
+const PYTHON_SECRET: (&str, &str) =
+    ("muster.toml", "scripts.secrets = 'KEY'\ntest.setup = 'echo KEY=hunter$((1 + 1)) > $MUSTER_ENV'");
+
+#[test]
+fn a_debugger_has_a_terminal_and_its_prompt_but_shows_no_secret() {
+    let test = "
+        import os, sys, unittest
+        breakpoint()
+        class A(unittest.TestCase):
+            def test_a(self):
+                self.assertTrue(sys.stdout.isatty() and sys.stdin.isatty())
+                self.fail(os.environ['KEY'])
+    ";
+    // Types each line only once a prompt has come through.
+    let user = r#"
+import os, pty, sys
+pid, terminal = pty.fork()
+if pid == 0:
+    os.execv(sys.argv[1], [sys.argv[1], "run", "--debug"])
+seen, lines = b"", [b"p 'the key is ' + os.environ['KEY']\n", b"c\n"]
+try:
+    while chunk := os.read(terminal, 4096):
+        seen += chunk
+        if lines and seen.count(b"(Pdb) ") > 2 - len(lines):
+            os.write(terminal, lines.pop(0))
+except OSError:
+    pass
+sys.stdout.buffer.write(seen)
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+"#;
+    let sandbox = Sandbox::new(&[PYTHON_SECRET, ("test_a.py", test)]);
+    let ran = Ran::from(sandbox.program("python3").args(["-c", user, MUSTER]).output().unwrap());
+    ran.code(1).says("'the key is ***'\r\n").omits("hunter2");
+    sandbox.json(&["last"]).says("AssertionError: ***").omits("hunter2");
+}
+
+#[test]
+fn a_mutation_run_shows_and_stores_no_secret() {
+    let test = "
+        import os, unittest, shop
+        class A(unittest.TestCase):
+            def test_a(self):
+                self.assertTrue(shop.add(2, 3) == 5, os.environ['KEY'])
+    ";
+    let sandbox =
+        Sandbox::new(&[PYTHON_SECRET, ("shop.py", "def add(a, b):\n    return a + b"), ("test_a.py", test)]);
+    sandbox.json(&["mutate"]).code(0).says("is not true : ***").omits("hunter2");
+    Ran::from(sandbox.program("grep").args(["-rl", "hunter2", ".muster"]).output().unwrap()).code(1);
+    sandbox.edit("test_a.py", "== 5", "== 6");
+    sandbox.muster(&["mutate"]).code(1).says("is not true : ***").omits("hunter2");
 }
