@@ -77,6 +77,6 @@ pub enum Scope {
     Test,
     /// Those of one file.
     File,
-    /// All.
+    /// All. Such a batch runs in the order in which it is given.
     Suite,
 }

@@ -76,7 +76,7 @@ pub struct Hearing<'a> {
 }
 
 impl Hearing<'_> {
-    /// `cases` are of one group, in its order. A hasty hearing gives up on a test that hangs, as another may
+    /// `cases` are of one group. A hasty hearing gives up on a test that hangs, as another may
     /// well fail at once.
     pub fn hear(&self, slot: u32, accused: Accused, cases: &[u32], hasty: bool) -> Finding {
         let group = &self.baseline.groups[self.baseline.case(cases[0]).group];
@@ -175,8 +175,12 @@ impl Hearing<'_> {
             .filter_map(case_of)
             .chain(killer)
             .collect();
-        met.sort_unstable();
-        met.dedup();
+        // The control must repeat the order, which may itself be what made a test fail.
+        if self.baseline.groups[group].sharing.scope != Scope::Suite {
+            met.sort_unstable();
+        }
+        let mut seen = HashSet::new();
+        met.retain(|&case| seen.insert(case));
         // The first test of a batch also pays for what is set up lazily.
         let later = ran.results.iter().skip(1).map(|result| result.duration).sum::<f64>();
         let overhead = (ran.seconds - later - self.baseline.cost(met.first().copied())).max(0.0);

@@ -16,6 +16,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// How many likely killers go into each batch that is tried before all of a group's tests.
 const PROBES: [usize; 4] = [1, 3, 12, 48];
 
+/// Where a batch keeps its order, the tests after the killer cost nothing. So each probe is filled up until it
+/// costs this many times its overhead.
+const ORDERED_PROBES: [usize; 2] = [1, 48];
+const ORDERED_OVERHEADS: f64 = 3.0;
+
 /// Where tests share nothing: how many more batches may follow those, and how many times its overhead a batch
 /// may spend on tests beyond its first.
 const MORE_PROBES: usize = 12;
@@ -199,7 +204,10 @@ impl<'a> Judge<'a> {
         // Such tests need not run again with the rest, so a probe wastes no more than its overhead.
         let are_apart = baseline.groups[at].sharing.scope == Scope::Test;
         let mut likely = ranked.iter().copied().filter(|&case| !self.leanings[at].is_needy(case)).peekable();
-        for size in PROBES.into_iter().chain([usize::MAX; MORE_PROBES].into_iter().filter(|_| are_apart)) {
+        // After a fresh import each test of a batch costs the loading of its file, whether it runs or not.
+        let keeps_order = baseline.groups[at].sharing.scope == Scope::Suite && !bout.accused.at_import;
+        let sizes = if keeps_order { &ORDERED_PROBES[..] } else { &PROBES };
+        for &size in sizes.iter().chain([usize::MAX; MORE_PROBES].iter().filter(|_| are_apart)) {
             let overhead = self.overhead(at, bout.accused);
             let cost = |cases: &[u32]| overhead + baseline.cost(cases.iter().copied());
             let mut probe = Vec::from_iter(likely.next());
@@ -211,7 +219,15 @@ impl<'a> Judge<'a> {
                 room -= baseline.case(case).cost();
                 probe.push(case);
             }
-            probe.sort_unstable();
+            if keeps_order {
+                let mut room = (ORDERED_OVERHEADS * overhead).min(cost(all) / 2.0) - cost(&probe);
+                while let Some(case) = likely.next_if(|&case| baseline.case(case).cost() <= room) {
+                    room -= baseline.case(case).cost();
+                    probe.push(case);
+                }
+            } else {
+                probe.sort_unstable();
+            }
             let wasted = if are_apart { cost(&probe).min(OVERHEADS * overhead) } else { cost(&probe) };
             if probe.is_empty() || probe.len() == all.len() || 2.0 * wasted > cost(all) {
                 break;

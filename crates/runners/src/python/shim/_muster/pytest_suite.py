@@ -19,6 +19,8 @@ from .suite import Suite, Test
 #: Marks that tell pytest how to run a test, and say nothing of its kind.
 _MECHANICAL_MARKS = frozenset({"parametrize", "usefixtures", "filterwarnings", "skipif", "xdist_group"})
 
+_WORTH_WARMING = 5000
+
 
 class PytestSuite(Suite):
     """Also a plug-in, for the reports of the running test."""
@@ -74,6 +76,10 @@ class PytestSuite(Suite):
             self.add(test)
 
     def prepare_forks(self) -> bool:
+        if self.job.stage and len(self.tests) <= _WORTH_WARMING:
+            # Each is worked out once and kept, which every one of thousands of forks would do again.
+            for item in self._session.items:
+                _ = item.ihook, item.location
         return self.summary.allows_fork()
 
     def begin(self) -> None:
