@@ -86,7 +86,7 @@ def torment(bench: Bench, title: str, kills: int, scratch: Path) -> None:
         if verdicts(resumed) != verdicts(whole):
             sys.exit("the resumed run has other verdicts")
     measure(Side("muster", command, env), project)
-    left = [*(scratch / "tmp").iterdir(), *project.glob(".muster/cache/python/*-*")]
+    left = [*(scratch / "tmp").iterdir(), *project.glob(".muster/cache/scratch/*")]
     print(f"{title}: {kills} kills, {len(left)} scratch folders left after the next run", dict(states) or "")
 
 

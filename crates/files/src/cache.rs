@@ -4,10 +4,12 @@ use crate::Key;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::sync::OnceLock;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use tempfile::TempDir;
 
 #[derive(Debug)]
@@ -44,6 +46,23 @@ impl Cache {
         let dir = base.join(name);
         fs::create_dir_all(&dir)?;
         Ok(dir)
+    }
+
+    /// A new folder that is removed when dropped, or by a later muster if this one is killed.
+    pub fn scratch(&self) -> io::Result<TempDir> {
+        /// Each process shares a lock on the folder above for as long as it lives.
+        static LOCKS: Mutex<BTreeMap<u64, fs::File>> = Mutex::new(BTreeMap::new());
+        let dir = self.dir("scratch")?;
+        let lock = fs::File::open(&dir)?;
+        let mut locks = LOCKS.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Entry::Vacant(place) = locks.entry(lock.metadata()?.ino()) {
+            if lock.try_lock().is_ok() {
+                fs::read_dir(&dir)?.flatten().for_each(|left| drop(fs::remove_dir_all(left.path())));
+            }
+            // Where the file system has no locks, nothing is ever swept.
+            let _ = place.insert(lock).lock_shared();
+        }
+        TempDir::new_in(dir)
     }
 
     /// A folder that holds these embedded files, such as a shim, each a name and a text.

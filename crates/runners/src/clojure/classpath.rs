@@ -129,7 +129,7 @@ impl Request {
         if let Some(known) = known.filter(|paths| paths.iter().all(|path| Utf8Path::new(path).exists())) {
             return Ok(Ok(known));
         }
-        let scratch = tempfile::tempdir_in(context.cache().dir(&name)?)?;
+        let scratch = context.cache().scratch()?;
         let dir = Utf8PathBuf::try_from(scratch.path().to_owned())?;
         let fetched = if let Some(cli) = cli {
             fs::write(dir.join("deps.edn"), deps)?;

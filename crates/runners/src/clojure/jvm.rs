@@ -92,7 +92,7 @@ impl Launch {
         let ready = cache.join(format!("shim-{key:.24}"));
         let _turn = locked(&PREPARING);
         if !ready.exists() {
-            let scratch = tempfile::tempdir_in(&cache)?;
+            let scratch = self.context.cache().scratch()?;
             let into = scratch.path().display();
             let mut compile = self.command(
                 &[format!("-Dclojure.compile.path={into}")],

@@ -30,7 +30,7 @@ impl Stager for PythonStager {
 
     fn stage(&self, contexts: &[Context], files: &[SourceFile]) -> Result<Box<dyn Stage>> {
         let workspace = &contexts[0].workspace;
-        let folder = TempDir::with_prefix_in("stage-", workspace.cache.dir("python")?)?;
+        let folder = workspace.cache.scratch()?;
         let mut index = HashMap::new();
         for (number, file) in files.iter().enumerate().filter(|(_, file)| !file.mutants.is_empty()) {
             let instrumented = muster_syntax::python::instrument(&file.source, &file.mutants);

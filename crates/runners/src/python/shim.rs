@@ -107,7 +107,7 @@ impl Launcher {
         let (spare, scratch, nonce) =
             match context.workspace.spares.as_ref().and_then(|spares| spares.take(&context.key)) {
                 Some(Spare { peer, scratch, nonce }) => (Some(Mutex::new(peer)), scratch, nonce),
-                None => (None, scratch(&context)?, RandomState::new().hash_one(0)),
+                None => (None, context.cache().scratch()?, RandomState::new().hash_one(0)),
             };
         Ok(Self {
             spare,
@@ -196,10 +196,6 @@ impl Launcher {
         }));
         Ok(peer)
     }
-}
-
-fn scratch(context: &Context) -> Result<TempDir> {
-    Ok(TempDir::with_prefix_in("run-", context.cache().dir("python")?)?)
 }
 
 /// Whether unittest's arguments say where the tests are.

@@ -138,6 +138,9 @@
   [channel text]
   (let [request (read-string text)]
     (clojure.main/with-bindings
+      ;; What a test evaluates lands here, as it does under `clojure -m`.
+      (in-ns 'user)
+      (refer 'clojure.core)
       (case (:type request)
         :list (list-tests channel request)
         :run (run channel request)
