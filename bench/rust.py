@@ -4,6 +4,7 @@ The peers folder holds `conda/bin/cargo-nextest` and `cargo-mutants/bin/cargo-mu
 """
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -16,7 +17,10 @@ from python import passed
 CRATES = ["strsim", "humantime"]
 
 # cargo-mutants judges one mutant in this many, and its time for all is worked out from those.
-SHARE = 30
+SHARE = 15
+
+# It builds and tests so many mutants at once, each in a folder of its own.
+JOBS = len(os.sched_getaffinity(0))
 
 
 def all_passed(output: str) -> int:
@@ -61,12 +65,16 @@ def race_mutants(bench: Bench, name: str) -> None:
     ours = muster_rate(bench, project)
     total = len(subprocess.check_output([*peer, "--list"], cwd=project).splitlines())
     with tempfile.TemporaryDirectory() as out:
-        share = ["--shard", f"0/{SHARE}", "--sharding", "round-robin", "--output", out]
+        share = ["--shard", f"0/{SHARE}", "--sharding", "round-robin", f"-j{JOBS}", "--output", out]
         measure(Side("cargo-mutants", [*peer, *share], exit_codes=(0, 2, 3)), project)
         outcomes = json.loads(Path(out, "mutants.out/outcomes.json").read_bytes())["outcomes"]
-    baseline, *each = (sum(phase["duration"] for phase in outcome["phase_results"]) for outcome in outcomes)
-    seconds = baseline + total * sum(each) / len(each)
-    print(f"  cargo-mutants: {total} mutants in {seconds:.0f} s, going by {len(each)} of them")
+    base, *phases = ([phase["duration"] for phase in outcome["phase_results"]] for outcome in outcomes)
+    baseline, each = sum(base), [sum(seconds) for seconds in sorted(phases, reverse=True)]
+    # The longest builds are the first in each further folder, which are paid once, like the baseline.
+    first, usual = each[: JOBS - 1], each[JOBS - 1 :]
+    seconds = baseline + (sum(first) + (total - len(first)) * sum(usual) / len(usual)) / JOBS
+    hung = sum(outcome["summary"] == "Timeout" for outcome in outcomes)
+    print(f"  cargo-mutants: {total} mutants in {seconds:.0f} s, going by {len(each)}, of which {hung} hung")
     print(f"  {ours:.1f} a second against {total / seconds:.2f}: {ours * seconds / total:.1f}x")
 
 
