@@ -148,7 +148,7 @@ impl Flags {
         self.build.iter().filter(|word| !word.starts_with("-vet") && !word.starts_with("-cover"))
     }
 
-    /// `go test` links no debug information, which takes a third of the time; `go test -c` has to be told.
+    /// `go test` spends no time on linking debug information, but `go test -c` has to be told.
     pub fn stripping(&self, goflags: &str) -> Option<&'static str> {
         let mut words = self.build.iter().map(String::as_str).chain(goflags.split_whitespace());
         (!words.any(|word| word.contains("-ldflags"))).then_some("-ldflags=-s -w")

@@ -13,6 +13,8 @@ pub struct Overlay {
     pub index: Option<Utf8PathBuf>,
     /// The packages that they are in.
     pub packages: BTreeSet<String>,
+    /// The toolchain's vet cannot read them.
+    pub is_unvetted: bool,
 }
 
 impl Overlay {
@@ -40,6 +42,7 @@ impl Overlay {
     /// The build flags that put it to use, and have the compiler name all its errors, not just ten.
     pub fn flags(&self) -> impl Iterator<Item = String> {
         let index = self.index.iter().map(|index| format!("-overlay={index}"));
+        let index = index.chain(self.is_unvetted.then(|| "-vet=off".into()));
         index.chain(self.packages.iter().map(|path| format!("-gcflags={path}=-e")))
     }
 }

@@ -3,6 +3,7 @@
 use crate::anatomy::{Anatomist, Anatomy, Layout, Linker, Links, split};
 use crate::{SyntaxError, tree};
 use std::collections::HashMap;
+use tree_sitter::Node;
 
 /// Packages through which a test builds, runs or reads code that it does not import.
 const FAR_PACKAGES: [&str; 5] =
@@ -20,8 +21,14 @@ impl Anatomist for Go {
     }
 
     fn dissect(&self, _path: &str, source: &str) -> Result<Anatomy, SyntaxError> {
-        let tree = tree::parse(tree_sitter_go::LANGUAGE, source)?;
+        let tree = super::parse(source)?;
         let root = tree.root_node();
+        // Imports come before all other declarations, so what the parser misses in those hides none.
+        let is_header = |node: &Node| matches!(node.kind(), "package_clause" | "import_declaration");
+        let unsure = |node: &Node| node.is_error() || node.has_error() && is_header(node);
+        if let Some(node) = root.children(&mut root.walk()).chain([root]).find(unsure) {
+            return Err(SyntaxError::at(source, node.start_byte(), "syntax error"));
+        }
         let declarations: Vec<_> =
             root.children(&mut root.walk()).filter(|node| node.kind() == "import_declaration").collect();
         let paths = declarations

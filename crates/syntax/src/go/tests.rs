@@ -66,3 +66,11 @@ fn syntax_that_the_grammar_lacks_costs_no_other_mutant() {
         assert_eq!(swapped.len(), 2, "{new}");
     }
 }
+
+#[test]
+fn imports_are_read_past_unknown_syntax_but_not_through_it() {
+    use crate::anatomy::Anatomist;
+    let imports = |source: &str| anatomy::Go.dissect("a.go", source).ok().map(|anatomy| anatomy.imports);
+    assert_eq!(imports("package a\nimport \"b\"\nvar p = new(5)"), Some(vec!["b".into()]));
+    assert_eq!(imports("package a\nimport (\"b\" 5 \"c\")\nvar p = 1"), None);
+}

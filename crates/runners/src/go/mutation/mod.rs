@@ -21,6 +21,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tempfile::TempDir;
 
 const SWITCH: &str = include_str!("switch.go");
+const SWITCH_FILE: &str = "muster_switch.go";
 
 pub(crate) struct GoStager;
 
@@ -92,6 +93,11 @@ impl Workshop {
                 Err(failure) => return Ok(Err(failure)),
             };
             let said: Vec<_> = module.broken.iter().map(|(_, _, said)| said.as_str()).collect();
+            // An older vet looks for the overlay's files on the disk.
+            let misses_switch = |said: &&str| said.contains(&format!("{SWITCH_FILE}: no such file"));
+            if said.iter().any(misses_switch) && !std::mem::replace(&mut state.overlay.is_unvetted, true) {
+                continue;
+            }
             if said.is_empty()
                 || state.is_plain
                 || !blame::mend(&mut state.roster, &said.join("\n"), &self.root, &context.dir())
@@ -124,10 +130,7 @@ impl State {
             (path, text)
         });
         let switches = self.names.iter().map(|(dir, name)| {
-            (
-                dir.join("muster_switch.go"),
-                SWITCH.replacen("package instrumented", &format!("package {name}"), 1),
-            )
+            (dir.join(SWITCH_FILE), SWITCH.replacen("package instrumented", &format!("package {name}"), 1))
         });
         Ok(self.overlay.set(dir, texts.chain(switches))?)
     }
