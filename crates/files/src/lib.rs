@@ -18,6 +18,6 @@ pub use digest::{Digest, Key};
 pub use scratch::Scratch;
 pub use stamps::Stamps;
 pub use text::read_text;
-pub use tree::{Tree, is_within, join, relative, upwards};
+pub use tree::{Tree, holds_generated, is_within, join, relative, upwards};
 pub use unlisted::Unlisted;
 pub use walk::spread;

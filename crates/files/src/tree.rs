@@ -85,7 +85,8 @@ impl Tree {
     }
 }
 
-pub(crate) fn holds_generated(dir: &std::path::Path) -> bool {
+/// Whether a folder is a Python environment or a build cache.
+pub fn holds_generated(dir: &std::path::Path) -> bool {
     GENERATED.iter().any(|marker| dir.join(marker).exists())
 }
 

@@ -7,9 +7,31 @@ use std::fs;
 /// Files in which package managers record what they installed.
 const RECORDS: [&str; 4] = [".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity"];
 
+/// Folders in which editors and tools keep their own state, besides those with `cache` in their name.
+const LITTER: [&str; 18] = [
+    ".git",
+    ".hg",
+    ".jj",
+    ".muster",
+    ".inquest",
+    ".stestr",
+    ".testrepository",
+    ".idea",
+    ".vscode",
+    ".direnv",
+    ".hypothesis",
+    ".nyc_output",
+    ".next",
+    ".turbo",
+    ".gradle",
+    ".stryker-tmp",
+    "coverage",
+    "htmlcov",
+];
+
 #[derive(Debug, Default)]
 pub struct Unlisted {
-    /// Files that git ignores, and those in hidden folders.
+    /// Files that git ignores, and those in hidden folders, but for the litter of tools.
     pub files: Vec<String>,
     /// Stands for the packages that are installed in the workspace.
     pub installed: Key,
@@ -25,9 +47,8 @@ impl Unlisted {
     fn visit(&mut self, tree: &Tree, dir: &str) {
         for (name, is_dir) in entries(tree, dir) {
             let path = join(dir, &name);
-            if [".git", ".muster", "__pycache__"].contains(&name.as_str())
-                || tree.has(&path) && name != "node_modules"
-            {
+            let is_litter = is_dir && (LITTER.contains(&&*name) || name.contains("cache"));
+            if (is_litter && tree.under(&path).is_empty()) || (tree.has(&path) && name != "node_modules") {
                 continue;
             }
             if name == "node_modules" {

@@ -1,7 +1,7 @@
 //! The workspace's files as they are now: their digests, their anatomy and the links between them.
 
 use camino::Utf8Path;
-use muster_files::{Cache, Digest, Stamps, Tree};
+use muster_files::{Cache, Digest, Stamps, Tree, Unlisted};
 use muster_syntax::anatomy::{Anatomy, Layout, Linker};
 use muster_syntax::{ANATOMISTS, anatomist_of};
 use std::collections::{HashMap, VecDeque};
@@ -55,6 +55,7 @@ pub struct Sources<'a> {
     digests: HashMap<String, Option<Digest>>,
     linkers: Vec<Option<Box<dyn Linker + 'a>>>,
     needs: HashMap<String, Rc<Needs>>,
+    unlisted: Option<Rc<[String]>>,
 }
 
 impl<'a> Sources<'a> {
@@ -66,7 +67,16 @@ impl<'a> Sources<'a> {
         projects: &'a [(String, Vec<String>)],
     ) -> Self {
         let linkers = ANATOMISTS.iter().map(|_| None).collect();
-        Self { tree, cache, memory, projects, digests: HashMap::new(), linkers, needs: HashMap::new() }
+        Self {
+            tree,
+            cache,
+            memory,
+            projects,
+            digests: HashMap::new(),
+            linkers,
+            needs: HashMap::new(),
+            unlisted: None,
+        }
     }
 
     pub fn root(&self) -> &'a Utf8Path {
@@ -75,6 +85,11 @@ impl<'a> Sources<'a> {
 
     pub fn cache(&self) -> &'a Cache {
         self.cache
+    }
+
+    /// The files that git ignores or that lie in hidden folders.
+    pub fn unlisted(&mut self) -> Rc<[String]> {
+        self.unlisted.get_or_insert_with(|| Unlisted::walk(self.tree).files.into()).clone()
     }
 
     pub fn digest(&mut self, path: &str) -> Option<Digest> {

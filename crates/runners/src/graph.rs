@@ -92,6 +92,8 @@ impl Workspace {
         if has(&"Cargo.toml") {
             inputs.push(".cargo/config*".into());
         }
+        let outside = crate::outside::packages(self.root(), &project.root);
+        inputs.extend(outside.iter().map(|dir| self.pattern("", &globset::escape(dir.as_str()))));
         Node {
             name: project.name.clone(),
             root: project.root.clone(),

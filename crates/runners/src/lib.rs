@@ -18,6 +18,7 @@ mod detect;
 mod go;
 mod graph;
 mod javascript;
+mod outside;
 mod polylith;
 mod python;
 mod registry;

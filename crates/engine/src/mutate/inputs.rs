@@ -96,13 +96,7 @@ impl Inputs {
         };
         files.extend(listed.iter().filter_map(&mut take));
         let mentioned: HashSet<String> = files.iter().flat_map(|file| &file.mentions).cloned().collect();
-        let is_cache = |path: &str| {
-            path.split('/').rev().skip(1).any(|folder| {
-                folder.contains("cache") || ["coverage", ".hypothesis", ".nyc_output"].contains(&folder)
-            })
-        };
-        let wanted =
-            |path: &&String| path.contains(".env") || (mentioned.contains(name(path)) && !is_cache(path));
+        let wanted = |path: &&String| path.contains(".env") || mentioned.contains(name(path));
         files.extend(unlisted.files.iter().filter(wanted).filter_map(&mut take));
         stamps.save(&workspace.cache);
 

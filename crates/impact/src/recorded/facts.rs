@@ -5,6 +5,7 @@ use crate::Sources;
 use muster_files::{Cache, Digest, Key, is_within};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 
 /// What tools leave in folders, and no test looks for.
 const LITTER: [&str; 6] = ["__pycache__", ".pytest_cache", ".muster", ".git", ".hypothesis", ".coverage"];
@@ -48,7 +49,7 @@ pub(super) enum Input {
     File(String),
     /// The names in a folder.
     Folder(String),
-    /// Whether a path is a file, a folder or nothing.
+    /// Whether a path is a file, a program, a folder or nothing.
     Path(String),
     /// The names of the files at any depth below a folder.
     Names(String),
@@ -135,7 +136,11 @@ impl Input {
             Self::Links(path) => Some(of(&sources.needs(path).files)),
             Self::File(path) => sources.digest(path),
             Self::Folder(path) => entries(sources, path).map(of),
-            Self::Path(path) => root.join(path).metadata().ok().map(|found| of([[u8::from(found.is_dir())]])),
+            Self::Path(path) => root
+                .join(path)
+                .metadata()
+                .ok()
+                .map(|found| of([[u8::from(found.is_dir()), u8::from(found.mode() & 0o100 != 0)]])),
             Self::Names(dir) => Some(of(sources.tree.under(dir))),
             Self::Module(name) => {
                 let is_it = |file: &&String| file.split('/').any(|part| part.split('.').next() == Some(name));

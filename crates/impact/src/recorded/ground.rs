@@ -5,7 +5,7 @@ use crate::Sources;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
-use muster_files::{Digest, join};
+use muster_files::{Digest, holds_generated, join};
 use muster_model::graph::Graph;
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
@@ -100,7 +100,14 @@ fn matching(root: &Utf8Path, pattern: &str) -> Result<Vec<String>> {
             Ok(entries) => {
                 let is_own = |entry: &camino::Utf8DirEntry| {
                     let may_loop = entry.path().is_symlink() && entry.path().is_dir();
-                    !may_loop && !matches!(entry.file_name(), ".git" | ".muster" | "node_modules")
+                    let is_tools =
+                        matches!(entry.file_name(), ".git" | ".muster" | "node_modules" | "__pycache__");
+                    let is_built = || {
+                        entry.path().is_dir()
+                            && !pattern.contains(entry.file_name())
+                            && holds_generated(entry.path().as_ref())
+                    };
+                    !may_loop && !is_tools && !is_built()
                 };
                 left.extend(entries.flatten().filter(is_own).map(|entry| join(&path, entry.file_name())));
             }

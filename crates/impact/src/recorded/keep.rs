@@ -8,10 +8,9 @@ use crate::{Sources, imports};
 use muster_files::{Digest, join};
 use muster_model::{Status, Test, TestResult, Touch, id};
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::os::unix::fs::MetadataExt;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 /// What a run showed of one suite.
 pub struct Evidence<'a> {
@@ -50,8 +49,7 @@ pub fn keep(
     let files: BTreeSet<_> = evidence.listing.iter().filter_map(|test| test.file.as_deref()).collect();
     let mut keeper = Keeper {
         names: of(sources.tree.under("")),
-        snapshot: before.name(),
-        used_snapshot: false,
+        snapshot: None,
         facts: HashMap::new(),
         by_trace: HashMap::new(),
         by_modules: HashMap::new(),
@@ -67,7 +65,7 @@ pub fn keep(
         keeper.set([String::new()].into_iter().chain(surroundings.ground.keys().cloned()).map(Input::Ground));
     let untraced = keeper.tests(ground);
     keeper.catalogue(ground);
-    if keeper.used_snapshot {
+    if keeper.snapshot.is_some() {
         let files: Vec<_> = files.into_iter().filter(|_| untraced).collect();
         let imported = imports::closure(sources, &files);
         before.refine(sources, imported);
@@ -84,15 +82,15 @@ struct Share {
 struct Keeper<'a, 's> {
     sources: &'a mut Sources<'s>,
     surroundings: &'a Surroundings,
-    before: &'a Snapshot,
+    before: &'a mut Snapshot,
     record: &'a mut Record,
     evidence: &'a Evidence<'a>,
     footprints: Footprints,
     /// The modules that every test is taken to need.
     everywhere: BTreeSet<usize>,
     names: Digest,
-    snapshot: Digest,
-    used_snapshot: bool,
+    /// The name of `before`, once a pass rests on it.
+    snapshot: Option<Digest>,
     facts: HashMap<Input, u32>,
     by_trace: HashMap<Trace, Rc<Share>>,
     by_modules: HashMap<(BTreeSet<usize>, Option<u32>), Rc<Share>>,
@@ -201,8 +199,11 @@ impl<'a> Keeper<'a, '_> {
     }
 
     fn since(&mut self, sway: Sway) -> Option<(Digest, Sway)> {
-        self.used_snapshot = true;
-        Some((self.snapshot, sway))
+        let name = self.snapshot.get_or_insert_with(|| {
+            self.before.add_unlisted(self.sources, self.evidence.listed);
+            self.before.name()
+        });
+        Some((*name, sway))
     }
 
     fn untraced(&mut self, ground: u32) -> Pass {
@@ -344,11 +345,7 @@ impl<'a> Keeper<'a, '_> {
         }
     }
 
-    /// Whether a path is missing, or was last changed before the tests began.
     fn is_older(&self, path: &str) -> bool {
-        let changed = |file: std::fs::Metadata| {
-            UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32)
-        };
-        self.sources.root().join(path).metadata().map_or(true, |file| changed(file) <= self.evidence.listed)
+        super::snapshot::is_older(&self.sources.root().join(path), self.evidence.listed)
     }
 }

@@ -23,4 +23,5 @@ mod reports;
 mod repository;
 mod running;
 mod scripts;
+mod unlisted;
 mod watch;

@@ -2,18 +2,19 @@
 // way to a file, a program or a socket ends in.
 'use strict';
 
-const { constants } = require('node:fs');
+const fs = require('node:fs');
 const { tmpdir } = require('node:os');
 const { resolve } = require('node:path');
 const { fileURLToPath } = require('node:url');
 const { config } = require('./channel.cjs');
-const { around, binding } = require('./internals.cjs');
+const { BuiltinModule, around, binding } = require('./internals.cjs');
 
 /**
  * @typedef {{ kind: string, name?: string, by: [string, string][] }} Contact See `Contact` in model/src/touch.rs.
  * @typedef {(contact: Contact) => void} Listener
  */
 
+const { constants } = fs;
 const ROOT = `${config.root}/`;
 const TRANSIENT = ['/proc/', '/sys/', '/dev/', '/run/', '/tmp/', `${tmpdir()}/`];
 const LOOPBACK = /^(127\.|::1?$|0\.0\.0\.0)/;
@@ -81,7 +82,7 @@ function watch(listener) {
       }
       return original(...args);
     });
-  watchFiles(precede, note);
+  watchFiles(precede, note, listener);
   watchSockets(precede, note);
   precede(binding('process_wrap').Process.prototype, 'spawn', ([options]) => note('program', options.file));
   precede(binding('spawn_sync'), 'spawn', ([options]) => note('program', options.file));
@@ -95,8 +96,8 @@ function watch(listener) {
  * @typedef {(kind: string, name?: string) => boolean} Note
  */
 
-/** @param {Precede} precede @param {Note} note */
-function watchFiles(precede, note) {
+/** @param {Precede} precede @param {Note} note @param {Listener} listener */
+function watchFiles(precede, note, listener) {
   const files = binding('fs');
   /** What the tests have made themselves. */
   const written = new Set();
@@ -117,7 +118,10 @@ function watchFiles(precede, note) {
   for (const name of ['opendir', 'opendirSync']) precede(binding('fs_dir'), name, ([path]) => touch('folder', path));
   // These read whole trees, or a database, without coming back to JavaScript.
   for (const name of ['readdirRecursive', 'cpSyncCheckPaths']) precede(files, name, () => note('program', process.execPath));
-  precede(binding('process_methods'), 'loadEnvFile', ([path]) => touch('file', path ?? '.env'));
+  precede(BuiltinModule.prototype, 'compileForPublicLoader', (_, { id }) => id === 'sqlite' && listener({ kind: 'library', name: process.execPath, by: [] }));
+  // Node took these two from their bindings as it started.
+  precede(process, 'loadEnvFile', ([path]) => touch('file', pathOf(String(path ?? '.env'))));
+  precede(fs, 'openAsBlob', ([path]) => touch('file', pathOf(String(path))));
 }
 
 /** @param {Precede} precede @param {Note} note */

@@ -10,6 +10,8 @@ const { pass } = require('./snapshot.cjs');
 
 const Module = /** @type {any} */ (require('node:module'));
 const { keys, values } = Object;
+/** All that `probed` in syntax/src/javascript/anatomy adds. */
+const PROBE = /[;(]globalThis\.__musterRan\?\.add\(("(?:[^"\\]|\\.)*")\)[;,]|\/\*__musterRan\*\/\)/g;
 /** mocha loads all files into one process, so what one loads or sets up may serve any other. */
 const shared = config.framework === 'mocha';
 
@@ -94,6 +96,17 @@ function install() {
       outer.modules.push(...own.modules);
       notice(path, own);
     }
+  });
+  // Whoever reads a function's text gets it without probes, and depends on each function in it as if that had run.
+  around(Function.prototype, 'toString', (original) => {
+    const text = original();
+    if (!text.includes('__musterRan')) return text;
+    // mocha keeps the text of each test, but only for its reporters.
+    const counts = !shared || !/\bRunnable \(.*\/mocha\//.test(String(new Error().stack));
+    return text.replace(PROBE, (/** @type {string} */ _, /** @type {string | undefined} */ key) => {
+      if (key && counts) probes.add(JSON.parse(key));
+      return '';
+    });
   });
   taken = watch((contact) => {
     const key = `${contact.kind} ${contact.name}`;

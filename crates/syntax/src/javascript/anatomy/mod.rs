@@ -287,7 +287,8 @@ impl<'a> VisitMut<'a> for Reader<'a> {
             if let ArrowFunctionBody::FunctionBody(body) = &mut arrow.body {
                 return take_text(body);
             }
-            reader.insertions.push((span.end, ")".into()));
+            // The mark lets the worker take the probe out of a function's text.
+            reader.insertions.push((span.end, "/*__musterRan*/)".into()));
             let mut printer = printer();
             printer.print_expression(&arrow.body.to_expression_mut().take_in(&reader.allocator));
             printer.into_source_text()

@@ -51,7 +51,7 @@ fn caches_and_hooks_are_marked() {
 #[test]
 fn probes_keep_lines_and_directives() {
     let source = "function f() {\n'use strict'\nreturn a => b => ({ a, b })\n}";
-    let probed = probed("a.js", source).unwrap().replace(PROBES, "P");
+    let probed = probed("a.js", source).unwrap().replace(PROBES, "P").replace("/*__musterRan*/", "");
     let expected = "function f() {\n'use strict';P?.add(\"a.js:1\");\nreturn a => (P?.add(\"a.js:2\"),b => (P?.add(\"a.js:3\"),({ a, b })))\n}";
     assert_eq!(probed, expected);
 }
