@@ -6,7 +6,7 @@ use super::building::Build;
 use super::doctest_inputs::Inputs;
 use super::doctest_report::{Entry, Name, Report, Said};
 use super::libtest;
-use super::mutation::Workshop;
+use super::mutation::{Workshop, wrapper};
 use super::stand_in::{self, KEEP_VARIABLE, Launch};
 use crate::Context;
 use crate::compiled::{Kept, Shelf};
@@ -18,6 +18,7 @@ use muster_model::{Kind, Outcome, Status, Test};
 use muster_supervise::Finished;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
+use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -100,6 +101,11 @@ impl Doctests {
             }
         }
         if let Some(workshop) = workshop {
+            // rustdoc does without the switch, but would search for it at each mention.
+            let rustc = Path::new(&rustdoc).with_file_name("rustc");
+            let switch =
+                rustc.is_absolute().then(|| wrapper::linking(workshop.dir.as_ref(), rustc.as_ref(), &words));
+            words.extend(switch.and_then(|switch| switch.ok()?.into_string().ok()));
             words.extend([format!("-Ldependency={}", workshop.dir), "--cap-lints=warn".into()]);
         }
         let dir =

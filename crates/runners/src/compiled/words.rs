@@ -10,7 +10,7 @@ pub const MUTANT: usize = 1;
 pub const HIT_LIMIT: usize = 2;
 pub const STEP_LIMIT: usize = 3;
 pub const RUNAWAY: usize = 4;
-/// While recording, this counts only the steps that are no mutant's.
+/// While recording, this leaves out the hits.
 pub const STEPS: usize = 5;
 /// Of the mutant that is on.
 pub const HITS: usize = 6;

@@ -1,7 +1,7 @@
 //! Walks a file and finds its edits. What macros are given is no syntax tree, and is left alone.
 
 use super::attributes::{Marking, inner_marking, read_attribute};
-use super::{Form, values};
+use super::{Form, constants, values};
 use crate::mutation::Edit;
 use crate::{infix, tree};
 use std::ops::Range;
@@ -64,6 +64,8 @@ struct Place {
     /// It is behind a `&`, where literals live for ever only as long as they stay literals.
     borrowed: bool,
     skipped: bool,
+    /// The value of a constant that becomes a variable. It is one host, so that the compiler sees any overflow.
+    value: Option<Range<usize>>,
 }
 
 struct Finder<'a> {
@@ -151,6 +153,9 @@ impl<'a> Finder<'a> {
             "function_item" if has_modifier(node, "unsafe", self.source) => return None,
             "function_item" => place.constant = has_modifier(node, "const", self.source),
             "closure_expression" => (place.constant, place.borrowed) = (false, false),
+            "const_item" if !place.constant && constants::can_be_variable(node, self.source) => {
+                place.value = node.child_by_field_name("value").map(|value| value.byte_range());
+            }
             "const_item" | "static_item" | "const_block" | "enum_variant" => place.constant = true,
             "reference_expression" => place.borrowed = true,
             _ => {}
@@ -176,11 +181,12 @@ impl<'a> Finder<'a> {
         replacement: String,
         host: (Node, Form),
     ) {
+        let value = place.value.clone().filter(|_| host.1 == Form::Expression && !place.constant);
         self.edits.push(Edit {
             mutator,
             span,
             replacement,
-            host: host.0.byte_range(),
+            host: value.unwrap_or(host.0.byte_range()),
             form: if place.constant { Form::Fixed } else { host.1 } as u8,
             scope: place.scope.clone(),
             ignored: place.skipped.then(|| "It is marked #[mutants::skip]".into()),

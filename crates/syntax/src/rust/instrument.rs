@@ -1,7 +1,7 @@
 //! Weaves the switches in. The text keeps its line numbers, and says where each switch and mutant went, so
 //! that the compiler's errors can be traced back.
 
-use super::{Form, parse};
+use super::{Form, constants, parse};
 use crate::mutation::{Host, weave};
 use crate::tree;
 use muster_model::mutation::Mutant;
@@ -20,8 +20,11 @@ const CLOSE: char = '\u{fdd1}';
 /// The form of a host that stands for a whole function, and gets no switch.
 const FUNCTION: u8 = u8::MAX;
 
-/// The form of a host that is the brace that opens a loop's body. A loop may have no switch to count its turns.
-const LOOP: u8 = FUNCTION - 1;
+/// The form of a host that is the brace that opens a loop or a function, whose turns are counted.
+const TURN: u8 = FUNCTION - 1;
+
+/// The form of a host that is the `const` of a constant with a switch in it.
+const VARIABLE: u8 = TURN - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -50,28 +53,52 @@ pub struct Instrumented {
 pub fn instrument(source: &str, mutants: &[&Mutant]) -> Instrumented {
     let tree = parse(source).ok().filter(|_| !mutants.is_empty() && !source.contains([OPEN, CLOSE]));
     let Some(tree) = tree else { return Instrumented { text: source.into(), regions: Vec::new() } };
-    let others = tree::descendants(tree.root_node()).filter_map(|node| match node.kind() {
-        "function_item" => Some((node.byte_range(), FUNCTION)),
-        "loop_expression" | "while_expression" if can_count(node, source) => {
-            Some((node.child_by_field_name("body")?.child(0)?.byte_range(), LOOP))
-        }
-        _ => None,
-    });
-    let others: Vec<_> = others.map(|(host, form)| Mutant { host, form, ..Mutant::default() }).collect();
+    let mut starts: Vec<_> = mutants
+        .iter()
+        .filter(|mutant| Form::of(mutant) != Form::Fixed)
+        .map(|mutant| mutant.span.start)
+        .collect();
+    starts.sort_unstable();
+    let switched = |node: Node| {
+        let before = |offset| starts.partition_point(|&start| start < offset) as u32;
+        before(node.end_byte()) - before(node.start_byte())
+    };
+    let mut others = Vec::new();
+    for node in tree::descendants(tree.root_node()) {
+        let mut add = |host: Node, form| {
+            others.push(Mutant {
+                host: host.byte_range(),
+                form,
+                number: switched(node),
+                ..Mutant::default()
+            });
+        };
+        let is_counted = match node.kind() {
+            "loop_expression" | "while_expression" => true,
+            "for_expression" => switched(node) > 0,
+            "function_item" => {
+                add(node, FUNCTION);
+                switched(node) > 0
+            }
+            "const_item" if switched(node) > 0 && constants::can_be_variable(node, source) => {
+                node.child(0).inspect(|&keyword| add(keyword, VARIABLE));
+                false
+            }
+            _ => false,
+        };
+        let body = node.child_by_field_name("body").filter(|&body| is_counted && can_count(body, source));
+        body.and_then(|body| body.child(0)).inspect(|&brace| add(brace, TURN));
+    }
     let mut weaver = Weaver { flat: flatten(source, &tree), regions: Vec::new() };
     let marked =
         weave(source, mutants.iter().copied().chain(&others), |host, inner| weaver.switch(host, &inner));
     unmark(&marked, weaver.regions)
 }
 
-/// Whether a loop runs at run time only, and can have a statement at its start.
-fn can_count(looping: Node, source: &str) -> bool {
-    let body = looping.child_by_field_name("body").map_or("", |body| &source[body.start_byte() + 1..]);
-    let mut outer = std::iter::successors(looping.parent(), Node::parent);
-    let item = outer.find(|node| node.kind().ends_with("_item") || node.kind() == "const_block");
-    let is_runtime =
-        |item: Node| item.kind() == "function_item" && !super::finder::has_modifier(item, "const", source);
-    item.is_some_and(is_runtime) && !body.trim_start().starts_with("#!")
+/// Whether a block runs at run time only, and can have a statement at its start.
+fn can_count(body: Node, source: &str) -> bool {
+    constants::is_at_run_time(body, source)
+        && !body.named_children(&mut body.walk()).any(|child| child.kind() == "inner_attribute_item")
 }
 
 struct Weaver {
@@ -88,11 +115,15 @@ impl Weaver {
     fn switch(&mut self, host: &Host, inner: &str) -> String {
         match host.form {
             FUNCTION => return self.mark(Part::Function, Vec::new(), inner),
-            LOOP => return format!("{inner} muster_switch::step();"),
+            // A turn counts for the mutants in it, which is about what it costs. Their number is in `number`.
+            TURN => return format!("{inner} muster_switch::step({});", host.mutants[0].number + 1),
+            VARIABLE => return "let".into(),
             _ => {}
         }
         let numbers: Vec<_> = host.mutants.iter().map(|mutant| mutant.number).collect();
-        let pick = format!("muster_switch::pick(&{numbers:?})");
+        let (least, most) =
+            numbers.iter().fold((u32::MAX, 0), |(least, most), &n| (least.min(n), most.max(n)));
+        let pick = format!("muster_switch::pick({least}, {most}, &{numbers:?})");
         let seen = format!("let _ = option_env!(\"{SEEN}{}\");", numbers[0]);
         let mut arms = |before: &str, after: &str| {
             let mut arms = String::new();

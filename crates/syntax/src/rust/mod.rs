@@ -2,6 +2,7 @@
 
 pub(crate) mod anatomy;
 mod attributes;
+mod constants;
 mod finder;
 mod instrument;
 #[cfg(test)]

@@ -110,3 +110,27 @@ fn syntax_that_the_grammar_lacks_costs_no_other_mutant() {
     }
     assert!(mutants(&Rust, "src/lib.rs", &"<% for each %> ) ] ".repeat(50)).is_err());
 }
+
+#[test]
+fn a_constant_gets_a_switch_only_where_a_variable_would_mean_the_same() {
+    let is_switched = |before: &str, after: &str| {
+        let source = format!("fn f() {{ {before} const N: u8 = 2 * 3 % 4; {after} }}");
+        let found = mutants(&Rust, "src/lib.rs", &source).unwrap();
+        let (mutant, _) = found.iter().find(|(mutant, _)| mutant.replacement == "2 / 3").unwrap();
+        let is_variable = instrument(&source, &[mutant]).text.contains("let N");
+        assert_eq!(is_variable, Form::of(mutant) != Form::Fixed);
+        assert!(!is_variable || &source[mutant.host.clone()] == "2 * 3 % 4");
+        is_variable
+    };
+    assert!(is_switched("", "x /= N; g(N, a[N as usize] - N)"));
+    assert!(!is_switched("g(N);", ""));
+    let uses = [
+        "match x { N => a, _ => b }",
+        "matches!(x, N)",
+        "[0; N as usize]",
+        "fn g() { h(N) }",
+        "|| g(N)",
+        "&N",
+    ];
+    assert_eq!(uses.iter().find(|after| is_switched("", after)), None);
+}

@@ -22,6 +22,7 @@ fn what_no_switch_can_hold_still_gets_its_true_verdict() {
         pub fn kept() -> &'static u8 { &(8 << 1) }
         pub fn count(mut n: u64) -> u64 { while n != 7 { n |= 7; } n }
         pub fn evens(all: &[u8]) -> impl Iterator<Item = &u8> { all.iter().step_by(2) }
+        pub fn local(n: u8) -> u8 { const DAYS: u8 = 200 + 10; n.wrapping_add(DAYS) }
         pub fn untested(n: u8) -> u8 { n ^ 3 }
         #[cfg(windows)]
         pub fn elsewhere(n: u8) -> u8 { n % 4 }
@@ -35,6 +36,7 @@ fn what_no_switch_can_hold_still_gets_its_true_verdict() {
         fn three() -> u8 { 1 + 2 }
         #[test] fn all() {
             assert_eq!((crate::HALF, *crate::kept(), crate::count(0)), (three(), 16, 7));
+            assert_eq!(crate::local(1), 211);
             assert_eq!(crate::evens(&[1, 2, 3]).count(), 2);
         }
     "#;
@@ -50,6 +52,8 @@ fn what_no_switch_can_hold_still_gets_its_true_verdict() {
         ("{ Default::default() }", "CompileError"),
         ("6 << 1", "Killed"),
         ("8 >> 1", "Killed"),
+        ("200 - 10", "Killed"),
+        ("200 * 10", "CompileError"),
         ("n &= 7", "Timeout"),
         ("{ None.into_iter() }", "Killed"),
         ("n & 3", "NoCoverage"),

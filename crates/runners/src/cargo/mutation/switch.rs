@@ -8,7 +8,7 @@
 use core::ffi::{c_char, c_int, c_long, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicPtr, AtomicU64};
+use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
 const READ_WRITE: c_int = 2;
 const SEEK_END: c_int = 2;
@@ -42,43 +42,61 @@ static WORDS: AtomicPtr<AtomicU64> = AtomicPtr::new(null_mut());
 /// Stands in where there is no file.
 static OFF: AtomicU64 = AtomicU64::new(0);
 
-/// Counts a turn of a loop.
-pub fn step() {
-    pick(&[]);
+/// The number of the mutant that is on, which never changes in one process. It is `NONE` where none is, and
+/// `UNSURE` until the file has been read and while it records.
+static CHOSEN: AtomicU32 = AtomicU32::new(UNSURE);
+const UNSURE: u32 = u32::MAX;
+const NONE: u32 = UNSURE - 1;
+
+/// Counts a turn of a loop, or a call.
+#[inline(never)]
+pub fn step(weight: u64) {
+    let mode = word(MODE).load(Relaxed);
+    if mode != 0 && add(word(STEPS), weight) > word(STEP_LIMIT).load(Relaxed) && mode == ON {
+        run_away();
+    }
 }
 
-/// Which of a host's mutants is on, counted from 1, or 0 for none.
+/// Which of a host's mutants is on, counted from 1, or 0 for none. Nearly every call ends at the first line.
 #[inline(never)]
-pub fn pick(mutants: &'static [u32]) -> usize {
+pub fn pick(least: u32, most: u32, mutants: &'static [u32]) -> usize {
+    let chosen = CHOSEN.load(Relaxed);
+    if chosen != UNSURE && (chosen < least || chosen > most) { 0 } else { consult(mutants) }
+}
+
+#[inline(never)]
+fn consult(mutants: &[u32]) -> usize {
+    let mode = word(MODE).load(Relaxed);
+    if mode == RECORD {
+        mutants.iter().for_each(|&mutant| _ = add(word(FIELDS + mutant as usize), 1));
+        return 0;
+    }
+    let chosen = if mode == ON { word(MUTANT).load(Relaxed) as u32 } else { NONE };
+    CHOSEN.store(chosen, Relaxed);
+    let Some(at) = mutants.iter().position(|&mutant| mutant == chosen) else { return 0 };
+    if add(word(HITS), 1) > word(HIT_LIMIT).load(Relaxed) {
+        run_away();
+    }
+    at + 1
+}
+
+/// Only the mode may be asked for while that is off.
+#[inline(always)]
+fn word(at: usize) -> &'static AtomicU64 {
     let mut words = WORDS.load(Acquire);
     if words.is_null() {
         words = map();
         WORDS.store(words, Release);
     }
     // SAFETY: a mode other than off comes from the file, which has a word for each field and mutant.
-    let word = |at: usize| unsafe { &*words.add(at) };
-    match word(MODE).load(Relaxed) {
-        RECORD => {
-            add(word(STEPS), u64::from(mutants.is_empty()));
-            for &mutant in mutants {
-                add(word(FIELDS + mutant as usize), 1);
-            }
-            0
-        }
-        ON => {
-            let on = word(MUTANT).load(Relaxed);
-            let choice = mutants.iter().position(|&mutant| u64::from(mutant) == on).map_or(0, |at| at + 1);
-            if add(word(STEPS), mutants.len().max(1) as u64) > word(STEP_LIMIT).load(Relaxed)
-                || (choice > 0 && add(word(HITS), 1) > word(HIT_LIMIT).load(Relaxed))
-            {
-                word(RUNAWAY).store(1, Relaxed);
-                // SAFETY: it has no conditions.
-                unsafe { _exit(97) }
-            }
-            choice
-        }
-        _ => 0,
-    }
+    unsafe { &*words.add(at) }
+}
+
+#[cold]
+fn run_away() -> ! {
+    word(RUNAWAY).store(1, Relaxed);
+    // SAFETY: it has no conditions.
+    unsafe { _exit(97) }
 }
 
 /// Threads can lose each other's counts, which the limits have room for. No count is lost entirely.

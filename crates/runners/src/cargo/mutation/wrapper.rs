@@ -1,7 +1,7 @@
 //! muster as cargo's `RUSTC_WRAPPER`, which gives the project's crates the switch without touching a manifest.
 
 use muster_files::Key;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -27,12 +27,17 @@ pub fn wrap(dir: &Path) -> io::Result<ExitCode> {
         && !has("--print")
         && std::env::var_os("CARGO_MANIFEST_DIR").is_some_and(|own| is_staged(dir, own))
     {
-        let target = args.iter().skip_while(|arg| *arg != "--target").take(2);
-        command.arg(joined("--extern=muster_switch=", &library(dir, &rustc, &target.collect::<Vec<_>>())?));
+        command.arg(linking(dir, &rustc, &args)?);
         // A mutant leaves much unused, which says nothing of the tests.
         command.arg("--cap-lints=warn");
     }
     Err(command.exec())
+}
+
+/// The argument that gives the switch to a compiler that has these others.
+pub fn linking(dir: &Path, rustc: &OsStr, args: &[impl AsRef<OsStr>]) -> io::Result<OsString> {
+    let target = args.iter().map(AsRef::as_ref).skip_while(|arg| *arg != "--target").take(2);
+    Ok(joined("--extern=muster_switch=", &library(dir, rustc, &target.collect::<Vec<_>>())?))
 }
 
 fn is_staged(dir: &Path, package: OsString) -> bool {
@@ -44,7 +49,7 @@ fn joined(option: &str, path: &Path) -> OsString {
 }
 
 /// The switch for this compiler and target.
-fn library(dir: &Path, rustc: &OsString, target: &[&OsString]) -> io::Result<PathBuf> {
+fn library(dir: &Path, rustc: &OsStr, target: &[&OsStr]) -> io::Result<PathBuf> {
     let mut key = Key::default();
     key.add(SOURCE).add(Command::new(rustc).arg("-vV").output()?.stdout).add(format!("{target:?}"));
     let key = format!("{:.16}", key.finish().to_string());
