@@ -200,8 +200,9 @@ fn an_exit_code_that_is_set_after_the_tests_fails_the_run() {
 }
 
 #[test]
-fn a_config_may_let_unhandled_errors_pass() {
-    let test = "it('a', async () => { Promise.reject(new Error('late')); await new Promise((go) => setTimeout(go)) })";
+fn a_config_may_let_unhandled_errors_pass_and_the_next_run_knows_the_total() {
+    let test = "for (const n of [1, 2]) it(`a${n}`, async () => { Promise.reject(new Error('late')); await new Promise((go) => setTimeout(go)) })";
     let sandbox = project("vitest4", "--dangerouslyIgnoreUnhandledErrors", &[("a.test.js", test)]);
-    sandbox.json(&[]).code(0).results(&[("a.test.js::a", "passed")]);
+    sandbox.json(&[]).code(0).results(&[("a.test.js::a1", "passed"), ("a.test.js::a2", "passed")]);
+    sandbox.muster(&[]).code(0).says("Running 2 tests");
 }

@@ -119,3 +119,22 @@ fn libraries_are_loaded_before_the_save() {
     save(&project, "test_shop.py", &test("WARM"));
     assert_eq!(watching.run(), "warm:passed");
 }
+
+#[test]
+fn a_framework_that_waits_for_the_save_still_reads_its_config_afresh() {
+    for framework in ["vitest4", "jest30"] {
+        let configure = |project: &Sandbox, n: u32| match framework {
+            "jest30" => {
+                save(project, "jest.config.js", &format!("module.exports = {{ globals: {{ N: {n} }} }}"))
+            }
+            _ => save(project, "vitest.config.mjs", &format!("export default {{ define: {{ N: {n} }} }}")),
+        };
+        let project =
+            crate::hosted::project(framework, "", &[("a.test.js", "it('one', () => expect(N).toBe(1))")]);
+        configure(&project, 1);
+        let watching = Watching::new(&project);
+        assert_eq!(watching.run(), "one:passed");
+        configure(&project, 2);
+        assert_eq!(watching.run(), "one:failed");
+    }
+}

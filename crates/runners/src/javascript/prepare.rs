@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 static OPEN: Mutex<BTreeMap<Utf8PathBuf, Weak<Steps>>> = Mutex::new(BTreeMap::new());
 
 /// How to start a framework, with all words expanded.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Launch {
     /// The script's variables, and those that npm sets.
     pub env: BTreeMap<String, String>,

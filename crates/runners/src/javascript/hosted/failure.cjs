@@ -55,7 +55,7 @@ function failure(root, errors, kind = 'error') {
     const { words, frames } = dissect(error);
     const places = frames.map(({ file, line, column, method }) => ({ file: path.relative(root, file), line, column, method }));
     location ??= places.find(({ file }) => !file.startsWith('../'));
-    const trace = places.map(({ file, line, column, method }) => `    at ${method ? `${method} ` : ''}(${file}:${line}:${column})`);
+    const trace = places.map(({ file, line, column, method }) => `    at ${method ? `${method} (` : ''}${file}:${line}:${column}${method ? ')' : ''}`);
     const extras = [error?.diff, error?.frame].filter((text) => text && typeof text === 'string');
     const inner = depth < 4 ? [error?.cause, error?.errors].flat().filter(Boolean) : [];
     const causes = inner.map((cause) => `Caused by: ${show(cause, depth + 1)}`);

@@ -2,6 +2,7 @@
 //! project's files, so that global set-ups, limits on workers and coverage mean what they do without muster.
 
 use super::Framework;
+use super::counts::Counts;
 use super::prepare::{Launch, Prepared};
 use crate::{Context, Listing, Query, Spread, Suite};
 use anyhow::Result;
@@ -9,7 +10,8 @@ use camino::Utf8PathBuf;
 use muster_model::protocol::Request;
 use muster_model::{Cohesion, Event, Seat, TestResult, Traits};
 use muster_supervise::{Peer, Worker};
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::json;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -44,6 +46,7 @@ pub fn open(framework: Framework, context: Context) -> Result<Box<dyn Suite>> {
         launch: Launch::default(),
         warm: Mutex::default(),
         listed: Vec::new(),
+        counts: Counts::default(),
         context,
     }))
 }
@@ -59,22 +62,43 @@ struct HostedSuite {
     warm: Mutex<Option<Peer>>,
     /// The ids of the listing, where it holds all of the suite.
     listed: Vec<Arc<str>>,
+    counts: Counts,
 }
 
 impl HostedSuite {
-    fn start(&self, query: &Query) -> Result<Peer> {
+    /// A spare loads the framework before it hears what to do.
+    fn spawn(&self, is_spare: bool) -> Result<Peer> {
         let context = &self.context;
         let shim = context.cache().install("hosted", &SHIM)?;
         let mut command = context.command("node");
-        command
-            .envs(&self.launch.env)
-            .args(&self.launch.node_flags)
-            .env("MUSTER_RUN", context.run.to_string());
+        let run = context.run + u64::from(is_spare);
+        command.envs(&self.launch.env).args(&self.launch.node_flags).env("MUSTER_RUN", run.to_string());
         command.arg(shim.join("node_modules/muster").join(self.framework.name()).join("worker.cjs"));
-        let mut peer = context
-            .supervisor
-            .peer(&mut command, None)
-            .map_err(|error| context.cannot_start(&command, error))?;
+        command.args(is_spare.then_some(&self.home));
+        context.supervisor.peer(&mut command, None).map_err(|error| context.cannot_start(&command, error))
+    }
+
+    /// Under `watch`, unless Node itself would load some of the project's code, or a set-up may change its variables.
+    fn leave_spare(&self) {
+        let Some(spares) = &self.context.workspace.spares else { return };
+        let inherited = std::env::var("NODE_OPTIONS").ok();
+        let options = [&self.launch.env, &self.context.env].map(|env| env.get("NODE_OPTIONS"));
+        let mut flags = options.into_iter().flatten().chain(&inherited).chain(&self.launch.node_flags);
+        let preloads = |flags: &String| ["-r", "--import", "-loader"].iter().any(|flag| flags.contains(flag));
+        if self.context.settings().setup.is_none() && !flags.any(preloads) {
+            // Without one the next run only takes longer.
+            let _ = self.spawn(true).map(|peer| spares.put(&self.context.key, (self.launch.clone(), peer)));
+        }
+    }
+
+    fn take_spare(&self) -> Option<Peer> {
+        let (launch, peer): (Launch, Peer) =
+            self.context.workspace.spares.as_ref()?.take(&self.context.key)?;
+        (launch == self.launch).then_some(peer)
+    }
+
+    fn start(&self, spare: Option<Peer>, query: &Query) -> Result<Peer> {
+        let (context, mut peer) = (&self.context, spare.map_or_else(|| self.spawn(false), Ok)?);
         peer.send(&json!({
             "root": context.root(),
             "home": self.home,
@@ -94,12 +118,16 @@ impl HostedSuite {
         peer.ask(&context.supervisor, &context.key, request, context.settings().test_timeout.0.fixed())
     }
 
+    /// What the workers have written to a file of the scratch folder, as lines of JSON.
+    fn noted<T: DeserializeOwned>(&self, name: &str) -> Vec<T> {
+        let text = std::fs::read_to_string(self.scratch.path().join(name)).unwrap_or_default();
+        text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
     /// Coverage is measured in a batch that holds the whole suite. Where all of it passed in several, as
     /// under `serial`, its thresholds are left to the framework's own command.
     fn line_for_coverage(&self) -> Option<String> {
-        let passed = std::fs::read_to_string(self.scratch.path().join("unmeasured")).ok()?;
-        let passed: HashSet<String> =
-            passed.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        let passed: HashSet<String> = self.noted("unmeasured").into_iter().collect();
         let whole = !self.listed.is_empty() && self.listed.iter().all(|id| passed.contains(&**id));
         let own = self
             .prepared
@@ -128,11 +156,24 @@ impl Suite for HostedSuite {
             return Ok(Listing::failed(&self.context.key, failure));
         }
         self.launch = self.prepared.launch(&self.context, self.framework)?;
-        let mut peer = self.start(query)?;
-        let mut answer = self.ask(&mut peer, &Request::List { files: Vec::new() });
+        let (peer, mut answer) = loop {
+            let spare = self.take_spare();
+            let (was_spare, mut peer) = (spare.is_some(), self.start(spare, query)?);
+            let answer = self.ask(&mut peer, &Request::List { files: Vec::new() });
+            if !(was_spare && answer.halted) {
+                break (peer, answer);
+            }
+        };
         self.warm = Mutex::new((!answer.halted).then_some(peer));
         let unit = self.context.key.label();
-        answer.tests.iter_mut().for_each(|test| test.unit = Some(unit.clone()));
+        self.counts = Counts::open(&self.context);
+        for test in &mut answer.tests {
+            test.unit = Some(unit.clone());
+            if test.group.is_some() && !query.exact {
+                let text = std::fs::read_to_string(self.context.root().join(&*test.id)).unwrap_or_default();
+                test.group = Some(self.counts.expect(&test.id, &text).max(1));
+            }
+        }
         self.listed =
             answer.tests.iter().filter(|_| query.within.is_empty()).map(|test| test.id.clone()).collect();
         answer.events.extend(self.prepared.coverage_note(self.framework).filter(|_| !query.only_listing));
@@ -144,10 +185,8 @@ impl Suite for HostedSuite {
     }
 
     fn worker(&self, seat: Seat) -> Result<Box<dyn Worker>> {
-        let mut peer = self.take_warm().map_or_else(|| self.start(&Query::default()), Ok)?;
-        let env: BTreeMap<_, Value> =
-            seat.env().into_iter().map(|(name, value)| (name, value.into())).collect();
-        peer.send(&json!({"type": "seat", "env": env}));
+        let mut peer = self.take_warm().map_or_else(|| self.start(None, &Query::default()), Ok)?;
+        peer.send(&json!({ "type": "seat", "env": BTreeMap::from(seat.env()) }));
         Ok(Box::new(peer))
     }
 
@@ -159,6 +198,8 @@ impl Suite for HostedSuite {
         let failure = line.and_then(|line| self.prepared.run_once(context, &line));
         let entry = |failure| Event::TestEnd(TestResult::new(context.key.test(context.key.label()), failure));
         events.extend(failure.map(entry));
+        self.counts.save(&self.context, self.noted("counts"));
+        self.leave_spare();
         events
     }
 }

@@ -73,11 +73,6 @@ async function* requests() {
   }
 }
 
-/** How many tests a file seems to hold, for a total that the run corrects. @param {string} file */
-function estimate(file) {
-  return fs.readFileSync(file, 'latin1').match(/^\s*(it|test)[.(]/gm)?.length ?? 1;
-}
-
 /** @param {string} file @param {string[]} paths */
 function isWithin(file, paths) {
   return paths.some((dir) => dir === '' || file === dir || file.startsWith(`${dir}/`));
@@ -95,8 +90,14 @@ async function conclude(framework) {
   return process.exitCode;
 }
 
-/** @param {(setting: Setting) => Framework} open */
-async function serve(open) {
+/**
+ * @param {(setting: Setting) => Framework} open
+ * @param {(home: string) => unknown} preload Loads the framework, and nothing of the project's, ahead of a run.
+ */
+async function serve(open, preload) {
+  process.env.NODE_ENV ??= 'test';
+  const [spareFor] = process.argv.splice(2);
+  if (spareFor) await preload(spareFor);
   const lines = requests();
   /** @type {Setting} */
   const setting = (await lines.next()).value;
@@ -105,6 +106,9 @@ async function serve(open) {
   const sizes = new Map();
   /** @type {Report | undefined} */
   let report;
+
+  /** Tells muster what it needs only when the suite is over. @param {string} name @param {unknown[]} facts */
+  const note = (name, facts) => fs.appendFileSync(path.join(setting.scratch, name), facts.map((fact) => `${JSON.stringify(fact)}\n`).join(''));
 
   /** @param {any} request */
   const answer = async (request) => {
@@ -131,7 +135,7 @@ async function serve(open) {
       // A file without tests of its own stays in the listing, so that running it tells what is wrong.
       for (const file of wanted) {
         if (sizes.has(file) || report.ended.has(file)) continue;
-        send({ type: 'test', id: file, file, group: setting.exact ? 0 : estimate(path.join(setting.root, file)) });
+        send({ type: 'test', id: file, file, group: 0 });
       }
       return report.finish(true);
     }
@@ -142,11 +146,11 @@ async function serve(open) {
       return wish?.skip.length === 0 && (wish.tests.includes(file) || wish.tests.length === sizes.get(file));
     });
     report.finish(wishes.size === 0 || ((await framework.run(report, whole)) && !process.exitCode));
-    if (whole || request.switch || !framework.measuresCoverage()) return;
-    const unmeasured = path.join(setting.scratch, 'unmeasured');
-    if (!fs.existsSync(unmeasured)) send({ type: 'note', level: 'info', text: 'coverage is not measured for a part of a suite' });
-    const passed = report.failed || request.skip.length ? [] : request.tests;
-    fs.appendFileSync(unmeasured, passed.map((/** @type {string} */ id) => `${JSON.stringify(id)}\n`).join(''));
+    if (request.switch) return;
+    note('counts', report.counts());
+    if (whole || !framework.measuresCoverage()) return;
+    if (!fs.existsSync(path.join(setting.scratch, 'unmeasured'))) send({ type: 'note', level: 'info', text: 'coverage is not measured for a part of a suite' });
+    note('unmeasured', report.failed || request.skip.length ? [] : request.tests);
   };
 
   let mostMemory = 0;

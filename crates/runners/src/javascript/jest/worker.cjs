@@ -56,7 +56,6 @@ class Jest {
     this.require = createRequire(this.cli);
     this.#plan = { root: setting.root, listing: false, failFast: false, decided: false, labels: {}, wishes: {} };
     this.planFile = process.env.MUSTER_JEST_PLAN = path.join(setting.scratch, `jest-${process.pid}.json`);
-    process.env.NODE_ENV ??= 'test';
     Plugin.host = this;
     local.hear = (news) => this.hear(news);
   }
@@ -261,4 +260,16 @@ class Jest {
   }
 }
 
-void serve((setting) => new Jest(setting));
+/** @param {string} home */
+function preload(home) {
+  const own = createRequire(createRequire(path.join(home, 'package.json')).resolve('jest-cli'));
+  const core = createRequire(own.resolve('@jest/core'));
+  for (const name of ['@jest/core', 'jest-config', 'jest-haste-map', 'jest-runner', 'jest-runtime', '@jest/transform']) core(name);
+  try {
+    createRequire(`${process.cwd()}/`)('ts-jest');
+  } catch {
+    // The project has no use for it.
+  }
+}
+
+void serve((setting) => new Jest(setting), preload);

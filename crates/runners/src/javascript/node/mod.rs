@@ -1,11 +1,11 @@
 //! The node:test runner.
 
-mod counts;
 mod patterns;
 
 pub use patterns::Patterns;
 
 use super::Framework;
+use super::counts::Counts;
 use super::detect::{self, has_test_name};
 use super::package::quotes;
 use super::prepare::Prepared;
@@ -15,7 +15,6 @@ use super::worker::{Service, Starter};
 use crate::{Context, Listing, Query, Suite};
 use anyhow::{Context as _, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use counts::Counts;
 use muster_files::{is_within, relative};
 use muster_model::protocol::Request;
 use muster_model::{Cohesion, Event, Kind, Outcome, Refusal, Seat, Test, Traits};

@@ -70,9 +70,18 @@ function encode(value) {
 const { isArray } = Array;
 const { keys } = Object;
 
+let held = '';
+
 /** @param {object} message */
 function send(message) {
-  write(SOCKET, `${encode(message)}\n`);
+  const text = `${held}${encode(message)}\n`;
+  held = '';
+  write(SOCKET, text);
+}
+
+/** Saves a write, where another message is sure to follow before any of the tests' code runs. @param {object} message */
+function sendWithNext(message) {
+  held += `${encode(message)}\n`;
 }
 
 /** Puts a question to muster: see `Question` in worker/service.rs. @param {object} question */
@@ -112,4 +121,4 @@ function mark() {
 /** @type {Config} */
 const config = receive();
 
-module.exports = { ask, config, exit, mark, receive, send };
+module.exports = { ask, config, exit, mark, receive, send, sendWithNext };

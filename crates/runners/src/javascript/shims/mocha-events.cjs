@@ -17,6 +17,8 @@ class Listener {
   #faults = new Map();
   /** @type {Set<Name>} */
   #reported = new Set();
+  /** @type {{ test: any, limit: number } | undefined} */
+  #fresh;
 
   /** @param {import('./session.cjs').Session} session @param {import('./mocha-tree.cjs').Tree} tree @param {any} runner */
   constructor(session, tree, runner) {
@@ -34,7 +36,10 @@ class Listener {
 
   /** Tells muster of the time limit of the test or hook that runs. @param {any} runnable */
   limit(runnable) {
-    if (this.#open && runnable === this.runner.currentRunnable) this.session.limit(this.#open.name.id, runnable.timeout());
+    if (!this.#open || runnable !== this.runner.currentRunnable) return;
+    // The test's own limit went with its start, and stands unless a hook has run since.
+    if (runnable !== this.#fresh?.test || runnable.timeout() !== this.#fresh?.limit) this.session.limit(this.#open.name.id, runnable.timeout());
+    this.#fresh = undefined;
   }
 
   /** @param {any} test */
@@ -42,7 +47,8 @@ class Listener {
     const name = this.tree.nameOf(test);
     if (!name || name === this.#open?.name) return;
     this.#close();
-    this.session.start(name);
+    this.#fresh = { test, limit: test.timeout() };
+    this.session.start(name, this.#fresh.limit);
     this.#open = { name, started: now() };
   }
 

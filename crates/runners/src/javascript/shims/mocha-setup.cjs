@@ -2,11 +2,11 @@
 'use strict';
 
 const { existsSync } = require('node:fs');
-const { createRequire } = require('node:module');
+const Module = /** @type {any} */ (require('node:module'));
 const { dirname, relative } = require('node:path');
 const { ask, config } = require('./channel.cjs');
 
-const home = dirname(createRequire(`${process.cwd()}/`).resolve('mocha/package.json'));
+const home = dirname(Module.createRequire(`${process.cwd()}/`).resolve('mocha/package.json'));
 
 /** One of mocha's modules, whose extensions differ between versions. @param {string} name @returns {any} */
 function part(name) {
@@ -21,8 +21,25 @@ function pathOf(name) {
 // Its watch mode is never used here, and is a tenth of what mocha takes to load.
 require.cache[pathOf('cli/watch-run')] = /** @type {any} */ ({ exports: {}, loaded: true });
 
+/** Loads mocha, with the packages that only its reporters need left until they are used. */
+function loadLightly() {
+  const load = Module._load;
+  /** @param {string} name @param {any} parent @param {unknown[]} rest */
+  Module._load = (name, parent, ...rest) => {
+    const real = () => load(name, parent, ...rest);
+    const waits = ['diff', 'he'].includes(name) && parent?.filename.startsWith(home);
+    return waits ? new Proxy({}, { get: (_, key) => real()[key] }) : real();
+  };
+  try {
+    part('mocha');
+  } finally {
+    Module._load = load;
+  }
+}
+
 /** The options, and those among them that are Node's, as flags. */
 function readOptions() {
+  loadLightly();
   const given = part('cli/options').loadOptions(config.args);
   const { isNodeFlag } = part('cli/node-flags');
   /** @type {Record<string, any>} */

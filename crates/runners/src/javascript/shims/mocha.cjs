@@ -47,6 +47,7 @@ async function load(files, session) {
 async function list(crashed) {
   const session = new Session(NOTHING, true);
   const files = findFiles(options).filter((file) => !crashed.includes(file));
+  if (config.typescript) ask({ about: 'expect', paths: files.map((file) => `${config.root}/${file}`) });
   const tree = (loaded = await load(files, session));
   const { mocha, root } = tree;
   // What runs once around all tests, such as starting a server, may not bear being done twice at a time.

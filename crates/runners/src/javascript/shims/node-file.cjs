@@ -119,10 +119,9 @@ class NodeFile {
       return;
     }
     entry.state = 'running';
-    this.session.start(entry.name);
     // Node 20 applies `--test-timeout` only from the process that starts the files.
     test.timeout ??= config.flags.timeout;
-    if (test.timeout) this.session.limit(entry.name.id, test.timeout);
+    this.session.start(entry.name, test.timeout);
   }
 
   /** @param {any} test */

@@ -1,7 +1,7 @@
 // One request: which tests it wants, what they are called, and what has been said of them.
 'use strict';
 
-const { config, mark, send } = require('./channel.cjs');
+const { config, mark, send, sendWithNext } = require('./channel.cjs');
 
 /**
  * @typedef {import('./failure.cjs').Outcome} Outcome
@@ -101,17 +101,22 @@ class Session {
     if (!this.decided) send({ type: 'leave', id: file });
   }
 
-  /** @param {Name} name */
-  start({ id, path }) {
+  /** @param {Name} name @param {number | null} [milliseconds] The framework's own time limit. */
+  start({ id, path }, milliseconds) {
     if (this.listing) return;
-    send({ type: 'start', id, path: path.some((part) => part.includes('::')) ? path : undefined });
+    const limited = milliseconds && this.#limits;
+    (limited ? sendWithNext : send)({ type: 'start', id, path: path.some((part) => part.includes('::')) ? path : undefined });
+    if (limited) this.limit(id, milliseconds);
     follower?.mark('start', id);
+  }
+
+  get #limits() {
+    return !(this.listing || mutants || config.debug);
   }
 
   /** Tells of a framework's own time limit, which it cannot enforce on a loop. @param {string} id @param {number | null} milliseconds */
   limit(id, milliseconds) {
-    if (this.listing || mutants || config.debug) return;
-    send({ type: 'limit', id, seconds: milliseconds ? milliseconds / 1000 + LEEWAY : null });
+    if (this.#limits) send({ type: 'limit', id, seconds: milliseconds ? milliseconds / 1000 + LEEWAY : null });
   }
 
   /** Gives the result of a test that started. @param {Name} name @param {Outcome} outcome @param {number} [milliseconds] */

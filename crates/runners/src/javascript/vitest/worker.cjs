@@ -45,8 +45,6 @@ class Vitest {
     const module = (/** @type {string} */ name) => pathToFileURL(path.join(home, 'dist', name)).href;
     const [major, minor] = require(path.join(home, 'package.json')).version.split('.').map(Number);
     process.env.MUSTER_VITEST_RUNNER = module(major > 4 || (major === 4 && minor > 0) ? 'index.js' : 'runners.js');
-    process.env.TEST = process.env.VITEST = 'true';
-    process.env.NODE_ENV ??= 'test';
 
     const { createVitest, parseCLI } = await import(module('node.js'));
     const { filter, options: { exclude, reporter: _, ...options } } = parseCLI(['vitest', ...args]);
@@ -216,4 +214,5 @@ class Vitest {
   }
 }
 
-void serve((setting) => new Vitest(setting));
+process.env.TEST = process.env.VITEST = 'true';
+void serve((setting) => new Vitest(setting), (home) => import(pathToFileURL(path.join(home, 'dist/node.js')).href));

@@ -21,7 +21,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub struct Module {
     code: String,
     format: Format,
-    links: BTreeMap<String, Utf8PathBuf>,
+    pub links: BTreeMap<String, Utf8PathBuf>,
     exports: Option<Vec<String>>,
     stars: Vec<String>,
     interop: bool,

@@ -8,13 +8,18 @@ use camino::{Utf8Path, Utf8PathBuf};
 use muster_syntax::javascript::{Format, SourceError, call_at, needs_transpiling};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 #[derive(Deserialize)]
 #[serde(tag = "about", rename_all = "lowercase")]
 enum Question {
     Compile {
         path: Utf8PathBuf,
+    },
+    /// These files and their imports will be asked for, one by one.
+    Expect {
+        paths: Vec<Utf8PathBuf>,
     },
     /// A JavaScript file's text with probes.
     Probe {
@@ -134,13 +139,32 @@ impl Service {
         self.compiler.get_or_init(|| Compiler::new(&self.context, &lock(&self.settings), &self.compiled))
     }
 
-    pub(super) fn answer(&self, question: &[u8]) -> Value {
+    /// Compiles ahead of a worker that loads every file, on a core that would stand idle meanwhile.
+    fn expect(self: &Arc<Self>, mut paths: Vec<Utf8PathBuf>) {
+        let (service, mut seen) = (Arc::downgrade(self), HashSet::new());
+        paths.reverse();
+        std::thread::spawn(move || {
+            while let Some((path, service)) = paths.pop().zip(service.upgrade()) {
+                if needs_transpiling(&path) && seen.insert(path.clone()) {
+                    paths.extend(
+                        service.compiler().compile(&path).iter().flat_map(|it| it.links.values().cloned()),
+                    );
+                }
+            }
+        });
+    }
+
+    pub(super) fn answer(self: &Arc<Self>, question: &[u8]) -> Value {
         let Ok(question) = serde_json::from_slice(question) else { return Value::Null };
         match question {
             Question::Compile { path } => match self.compiler().compile(&path) {
                 Ok(module) => json!(*module),
                 Err(error) => json!({ "error": error }),
             },
+            Question::Expect { paths } => {
+                self.expect(paths);
+                Value::Null
+            }
             Question::Probe { path } => {
                 json!(
                     std::fs::read_to_string(&path)

@@ -14,7 +14,7 @@ pub struct Counts {
 }
 
 fn name(context: &Context) -> String {
-    format!("node-counts/{}.json", Digest::of(&context.project.root))
+    format!("counts/{}.json", Digest::of(&*context.key.label()))
 }
 
 impl Counts {
