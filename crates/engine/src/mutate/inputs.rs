@@ -4,11 +4,13 @@
 //! only on the side of running again, and holds for every language and for data files too.
 
 use super::sources::role;
+use anyhow::Result;
 use muster_files::{Digest, Key, Stamps, Unlisted};
+use muster_impact::recorded::matching;
 use muster_runners::Workspace;
 use muster_syntax::language_of;
 use muster_syntax::mutation::{Language, Role};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
@@ -44,7 +46,7 @@ pub struct Input {
 
 pub struct Inputs {
     pub files: Vec<Input>,
-    /// The settings, the environment and the installed packages.
+    /// The settings, the environment, the installed packages, and the projects' inputs outside the tree.
     pub ambient: Digest,
 }
 
@@ -60,7 +62,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 impl Inputs {
     /// `outputs` are files that this very command writes. `ambient` holds what the caller knows to matter.
-    pub fn survey(workspace: &Workspace, outputs: &[String], mut ambient: Key) -> Self {
+    pub fn survey(workspace: &Workspace, outputs: &[String], mut ambient: Key) -> Result<Self> {
         let unlisted = Unlisted::walk(&workspace.tree);
         let listed = workspace.tree.under("");
         let mut variables: BTreeMap<String, _> =
@@ -98,6 +100,15 @@ impl Inputs {
         let mentioned: HashSet<String> = files.iter().flat_map(|file| &file.mentions).cloned().collect();
         let wanted = |path: &&String| path.contains(".env") || mentioned.contains(name(path));
         files.extend(unlisted.files.iter().filter(wanted).filter_map(&mut take));
+        let patterns: BTreeSet<_> =
+            workspace.graph()?.projects.into_iter().flat_map(|node| node.inputs).collect();
+        for pattern in patterns {
+            let mut named = matching(workspace.root(), &pattern)?;
+            named.sort_unstable();
+            for file in named.iter().filter(|file| !workspace.tree.has(file)) {
+                ambient.add(file).add_digest(stamps.digest(&workspace.path(file)));
+            }
+        }
         stamps.save(&workspace.cache);
 
         for (name, value) in &variables {
@@ -106,7 +117,7 @@ impl Inputs {
             }
         }
         ambient.add_digest(Some(unlisted.installed.finish()));
-        Self { files, ambient: ambient.finish() }
+        Ok(Self { files, ambient: ambient.finish() })
     }
 
     /// Changes whenever anything does.

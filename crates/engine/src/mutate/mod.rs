@@ -121,7 +121,7 @@ fn hold(
     // A share reuses no verdict, and its machine may have no toolchain to ask.
     let ambient =
         if options.share.is_some() { Key::default() } else { ambient(setting, &settings, &docket)? };
-    let inputs = Inputs::survey(workspace, &options.outputs, ambient);
+    let inputs = Inputs::survey(workspace, &options.outputs, ambient)?;
     let precedents = Precedents::open(workspace, options.fresh, &docket)?;
     let mut whole = Key::default();
     whole.add_digest(Some(inputs.digest()));

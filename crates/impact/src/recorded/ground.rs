@@ -88,7 +88,7 @@ pub fn configuration(
 }
 
 /// The files that a pattern names, ignored ones and those outside the workspace too.
-fn matching(root: &Utf8Path, pattern: &str) -> Result<Vec<String>> {
+pub fn matching(root: &Utf8Path, pattern: &str) -> Result<Vec<String>> {
     let mut set = GlobSetBuilder::new();
     for pattern in [pattern, &format!("{pattern}/**")] {
         set.add(GlobBuilder::new(pattern).literal_separator(true).build()?);

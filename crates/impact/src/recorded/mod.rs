@@ -10,7 +10,7 @@ mod record;
 mod snapshot;
 
 pub use facts::Surroundings;
-pub use ground::{configuration, program};
+pub use ground::{configuration, matching, program};
 pub use judge::{Judge, Outlook, Stale};
 pub use keep::{Evidence, keep};
 pub use record::Record;

@@ -1,4 +1,4 @@
-//! `--affected` sees what git does not: ignored files, hidden folders, run bits and packages elsewhere.
+//! `--affected` and the reuse of verdicts see what git does not: ignored files, hidden folders, run bits and packages elsewhere.
 
 use crate::sandbox::Sandbox;
 use std::os::unix::fs::PermissionsExt;
@@ -70,4 +70,19 @@ fn node_tests_depend_on_source_that_they_quote_and_on_files_that_node_reads_for_
     project.muster(&["run", "--affected"]).code(0);
     std::fs::set_permissions(project.path("tool"), PermissionsExt::from_mode(0o644)).unwrap();
     project.json(&["run", "--affected"]).code(1).results(&[("a.test.js::run bit", "assertion")]);
+}
+
+#[test]
+fn a_mutant_is_judged_again_when_a_package_elsewhere_changes() {
+    let project = Sandbox::new(&[
+        ("package.json", r#"{"dependencies": {"check": "file:../check"}}"#),
+        ("../check/package.json", "{}"),
+        ("../check/index.js", "module.exports = require('node:assert').ok;"),
+        ("open.js", "exports.open = true;"),
+        ("a.test.js", "require('node:test')('t', () => require('check')(require('./open.js').open));"),
+    ]);
+    project.link("node_modules/check", "../../check");
+    project.muster(&["mutate", "--threshold", "100"]).code(0);
+    project.write("../check/index.js", "module.exports = () => {};");
+    project.muster(&["mutate", "--threshold", "100"]).code(1);
 }
