@@ -6,7 +6,6 @@ The suites are generated: Node test files that each compute for a second, or tha
 
 import json
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -42,7 +41,7 @@ def race(bench: Bench, address: str, title: str, root: Path, files: int) -> None
     generate(root, files, BUSY)
     abroad: list[str | Path] = [bench.muster, "run", "-j2", "--cluster", address]
     # Each worker fetches the binary once.
-    subprocess.run([*abroad, "test/0/0.test.js", "test/0/1.test.js"], cwd=root, check=True, capture_output=True)
+    measure(Side("warm-up", [*abroad, "test/0/0.test.js", "test/0/1.test.js"]), root)
     sides = [
         Side("at home, -j 2", [bench.muster, "run", "-j2"], count=passed),
         Side("two workers", abroad, count=passed),
