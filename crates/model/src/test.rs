@@ -98,6 +98,9 @@ pub struct Traits {
     pub default_timeout: Option<Duration>,
     /// Whether a batch may hold several units.
     pub packs: bool,
+    /// Whether a worker keeps what one unit left for the next. Then units start as listed where that costs
+    /// little, since the framework's own order is the only one that is known to pass.
+    pub in_order: bool,
     /// Workers per core that may run while tests wait rather than compute, unless `-j` is given.
     pub overlap: u32,
     /// Whether sharing and splitting workers goes beyond what the framework does itself, so that a new
@@ -119,6 +122,7 @@ impl Default for Traits {
             lookahead: true,
             default_timeout: None,
             packs: false,
+            in_order: false,
             overlap: 1,
             diagnose: false,
             check: false,

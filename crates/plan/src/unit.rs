@@ -12,6 +12,9 @@ const UNKNOWN: f64 = 0.005;
 const TEST_OVERHEAD: f64 = 0.0001;
 const GROUP_OVERHEAD: f64 = 0.005;
 
+/// The part of a slot's share of the run from which a piece of work starts ahead of its turn.
+const LONG: f64 = 0.15;
+
 /// Where a test may run, by the user's settings.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Placement {
@@ -158,12 +161,28 @@ impl Unit {
             }
         }
         if sequence == Sequence::Listed && slots > 1 {
-            units.sort_by_cached_key(|unit| {
-                let urgent = suites[unit.suite].traits.check || unit.jobs.iter().any(|job| job.failing);
-                (unit.serial, !urgent, std::cmp::Reverse((unit.weight * 1e6) as u64))
-            });
+            Self::rank(&mut units, suites, slots);
         }
         units
+    }
+
+    fn rank(units: &mut [Self], suites: &[Listed], slots: u32) {
+        let mut heaviest = vec![0.0_f64; suites.len()];
+        units.iter().for_each(|unit| heaviest[unit.suite] = heaviest[unit.suite].max(unit.weight));
+        let share = units.iter().map(|unit| unit.weight).sum::<f64>() / f64::from(slots);
+        units.sort_by_cached_key(|unit| {
+            let traits = suites[unit.suite].traits;
+            let urgent = traits.check || unit.jobs.iter().any(|job| job.failing);
+            // Idle slots take over the rest of a unit, so only what cannot be split could hold up the end.
+            let longest = unit.jobs.iter().map(|job| job.weight).fold(0.0, f64::max);
+            let piece = if unit.is_pinned() { unit.weight } else { longest };
+            let weight = match traits.in_order {
+                true if piece > LONG * share => heaviest[unit.suite] + piece,
+                true => heaviest[unit.suite],
+                false => unit.weight,
+            };
+            (unit.serial, !urgent, std::cmp::Reverse((weight * 1e6) as u64))
+        });
     }
 }
 
@@ -217,6 +236,14 @@ mod tests {
         let mut suites = [failing(tests, &["c::1", "s::1"]), listed(&["check::1"])];
         suites[1].traits.check = true;
         assert_eq!(formed(&suites, Sequence::Listed, 2), "c1c2 check1 b1 a1 s1");
+    }
+
+    #[test]
+    fn only_a_long_test_starts_ahead_of_its_turn_where_order_matters() {
+        let tests = listed(&["a::1", "b::1", "b::2", "c::1", "d::1"]);
+        let mut suites = [timed(tests, &[0.1, 0.2, 0.2, 9.0, 0.3])];
+        suites[0].traits.in_order = true;
+        assert_eq!(formed(&suites, Sequence::Listed, 2), "c1 a1 b1b2 d1");
     }
 
     #[test]

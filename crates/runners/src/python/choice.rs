@@ -7,6 +7,13 @@ use super::layout::{
     read, unittest_finds,
 };
 use muster_files::{Tree, join};
+use regex::Regex;
+use serde::Serialize;
+use std::sync::LazyLock;
+
+static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"unittest discover.* (?:-p|--pattern)[ =]+["']?([\w.*?]*\*[\w.*?]*)"#).expect("it is valid")
+});
 
 /// Beside the manifests and CI's workflows, these may say how the tests are run.
 const TASKS: [&str; 5] = ["Makefile", "makefile", "justfile", "noxfile.py", ".gitlab-ci.yml"];
@@ -96,4 +103,26 @@ fn requires_pytest(tree: &Tree, root: &str) -> bool {
         .chain(&REQUIREMENTS)
         .filter_map(|name| read(tree, root, name))
         .any(|text| text.contains("pytest"))
+}
+
+/// How a project's own command finds test cases, where that is more than `python -m unittest` does.
+#[derive(Default, Serialize)]
+pub(super) struct Discovery {
+    /// For the names of test files.
+    pattern: Option<String>,
+    /// zope.testrunner asks a module's `test_suite` for its tests.
+    asks_for_suites: bool,
+}
+
+impl Discovery {
+    pub fn read(tree: &Tree, root: &str) -> Self {
+        let mut found = Self::default();
+        for text in declarations(tree, root) {
+            found.asks_for_suites |= text.contains("zope-testrunner") || text.contains("zope.testrunner");
+            if found.pattern.is_none() && text.contains("unittest discover") {
+                found.pattern = PATTERN.captures(&text).map(|found| found[1].to_owned());
+            }
+        }
+        found
+    }
 }

@@ -1,5 +1,6 @@
 //! Starts Python on the shim.
 
+use super::choice::Discovery;
 use super::django::Entry;
 use super::{Framework, NAMES, interpreter, layout};
 use crate::{Context, Runner};
@@ -79,6 +80,7 @@ pub(super) struct Launcher {
     pub parallel: bool,
     pub stage: Option<Utf8PathBuf>,
     starts: Vec<String>,
+    discovery: Discovery,
     entry: Option<Entry>,
     shim: Utf8PathBuf,
     scratch: TempDir,
@@ -112,6 +114,7 @@ impl Launcher {
         Ok(Self {
             spare,
             starts: if discovers { layout::starts(tree, root, &without) } else { Vec::new() },
+            discovery: if discovers { Discovery::read(tree, root) } else { Discovery::default() },
             entry: (framework == Framework::Django).then(|| Entry::find(tree, root)).flatten(),
             shim: context.cache().install("python", FILES)?,
             scratch,
@@ -187,6 +190,7 @@ impl Launcher {
             "within": self.within,
             "without": self.without,
             "starts": self.starts,
+            "discovery": self.discovery,
             "entry": self.entry,
             "doctests": !context.settings().no_doctests,
             "update_snapshots": context.settings().update_snapshots,

@@ -91,7 +91,13 @@ fn failures(answer: &Answer) -> impl Iterator<Item = &muster_model::TestResult> 
 
 impl Suite for PythonSuite {
     fn traits(&self) -> Traits {
-        Traits { batch_cost: Duration::from_micros(300), packs: true, diagnose: true, ..Traits::default() }
+        Traits {
+            batch_cost: Duration::from_micros(300),
+            packs: true,
+            in_order: true,
+            diagnose: true,
+            ..Traits::default()
+        }
     }
 
     fn list(&mut self, query: &Query) -> Result<Listing> {

@@ -81,3 +81,15 @@ fn a_collection_frees_what_was_made_at_import() {
         ";
     project("plain", &[("test_a.py", tests)]).muster(&[]).code(0);
 }
+
+#[test]
+fn a_file_does_not_meet_what_a_later_one_left() {
+    // The last two fail at first, and so start first. Each spoils its worker.
+    let late = "import os, meeting\ndef test_it():\n    os.environ['SPOILT'] = '1'\n    assert os.path.exists('mended')\n    meeting.meet()";
+    let early = "import os\ndef test_it(): assert 'SPOILT' not in os.environ";
+    let sandbox =
+        project("plain", &[MEETING, ("test_a.py", early), ("test_b.py", late), ("test_c.py", late)]);
+    sandbox.muster(&["-j1"]).code(1);
+    sandbox.write("mended", "");
+    sandbox.muster(&["-j2"]).code(0);
+}

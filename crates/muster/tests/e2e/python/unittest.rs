@@ -91,3 +91,18 @@ fn a_suite_of_the_projects_own_still_wraps_its_tests() {
     sandbox.json(&["run", "test_a.py::T::test_a"]).code(0).results(&[("test_a.py::T::test_a", "passed")]);
     sandbox.json(&["run", "--", "-k", "T.test_b"]).code(1).results(&[("test_a.py::T::test_b", "assertion")]);
 }
+
+#[test]
+fn discovery_follows_the_projects_own_command() {
+    let case = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n";
+    let make = ("Makefile", "test:\n\tpython -m unittest discover -s tests -p '*.py'");
+    let sandbox = project("plain", &[make, ("tests/test_a.py", case), ("tests/more.py", case)]);
+    assert_eq!(sandbox.json(&["list"]).ids(), ["tests/more.py::T::test_a", "tests/test_a.py::T::test_a"]);
+
+    let suite = format!(
+        "'>>> 1'\nimport doctest\n{case}def test_suite(): return unittest.TestSuite(\
+         [unittest.defaultTestLoader.loadTestsFromName(__name__), doctest.DocTestSuite(__name__)])"
+    );
+    let sandbox = project("plain", &[("tox.ini", "commands = zope-testrunner"), ("tests.py", &suite)]);
+    sandbox.json(&[]).results(&[("tests.py::T::test_a", "passed"), ("tests.py::tests", "assertion")]);
+}

@@ -36,6 +36,9 @@ class Job:
         self.without: set[str] = set(facts["without"])
         #: The folders in which unittest discovers, unless the arguments say.
         self.starts: list[str] = facts["starts"]
+        #: Further names of files in test folders, and whether a module's `test_suite` gives its tests.
+        self.pattern: str | None = facts["discovery"]["pattern"]
+        self.asks_for_suites: bool = facts["discovery"]["asks_for_suites"]
         #: How Django's tests are started, as `Entry` in `django.rs` has it.
         self.entry: dict[str, str] = facts["entry"] or {}
         self.doctests: bool = facts["doctests"]

@@ -33,6 +33,8 @@ class Bonds:
                 self._ordered_files.add(test.file)
                 self._spans_files |= mark.name != "dependency" or "scope" in mark.kwargs
                 self._tracked.setdefault(test.id, len(self._tracked))
+        if "benchmark" in getattr(test.handle, "fixturenames", ()):
+            test = test._replace(unit="benchmarks", whole=True)  # One process must save or compare them all.
         if self._writes_snapshots:
             self._ordered_files.add(test.file)
         uses, flushes = _database_use(test.handle) if self._has_django else (False, False)

@@ -101,6 +101,23 @@ def _undistribute(options: Any) -> None:
         options.numprocesses, options.dist, options.distload, options.tx = None, "no", False, []
 
 
+def _allow_benchmarks() -> None:
+    """In an xdist worker pytest-benchmark turns itself off, with a warning that may be fatal."""
+    session = getattr(sys.modules.get("pytest_benchmark.session"), "BenchmarkSession", None)
+    if session is None:
+        return
+    start = session.__init__
+
+    def unaware(*args: Any) -> None:
+        name = os.environ.pop("PYTEST_XDIST_WORKER", None)
+        try:
+            start(*args)
+        finally:
+            os.environ.update({"PYTEST_XDIST_WORKER": name} if name else {})
+
+    session.__init__ = unaware
+
+
 class Plugin:
     def __init__(self, worker: Worker) -> None:
         self._worker, self._job = worker, worker.job
@@ -129,8 +146,10 @@ class Plugin:
         config.option.capture = "no"
         config.option.no_header = True
         _undistribute(config.option)
+        _allow_benchmarks()
         if self._job.stage:
             config.option.xmlpath, config.option.maxfail = None, 0
+            config.option.benchmark_disable = not getattr(config.option, "benchmark_only", False)
         for name in _SNAPSHOT_OPTIONS if self._job.update_snapshots else ():
             if hasattr(config.option, name):
                 setattr(config.option, name, True)

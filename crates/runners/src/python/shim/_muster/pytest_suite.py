@@ -172,6 +172,8 @@ class PytestSuite(Suite):
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
+        if report.when == "setup":
+            self.longest_set_up = max(self.longest_set_up, report.duration)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:

@@ -36,6 +36,8 @@ class Suite:
         self.failures: list[Json] = []
         #: Whether muster has run tests, here or elsewhere, so that there is a run to sum up.
         self.was_run = False
+        #: The most seconds that one set-up has taken, which a new worker might have to repeat.
+        self.longest_set_up = 0.0
         #: Told the ids that the code which just ran worked for: a test, or what shares a fixture.
         self.account: Callable[..., None] = lambda *_: None
         self._repeats: dict[str, int] = {}

@@ -6,9 +6,12 @@ import os
 import sys
 import unittest
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from typing import Any
 
 from .job import Job
+
+_TEST_FOLDERS = frozenset({"test", "tests", "testing"})
 
 
 def leaves(test: Any, holders: tuple[Any, ...] = ()) -> Iterator[tuple[Any, tuple[Any, ...]]]:
@@ -32,9 +35,14 @@ class Discovery:
         loader: Any = unittest.TestLoader
         find, load = self._originals = loader._find_test_path, loader.loadTestsFromModule
 
+        asked: set[Any] = set()
+
         def find_test_path(self_: Any, path: str, pattern: str, *rest: Any, **named: Any) -> Any:
             is_package = os.path.isdir(path)
             file = job.relative(os.path.join(path, "__init__.py") if is_package else path)
+            is_among_tests = not _TEST_FOLDERS.isdisjoint(file.split("/")[:-1])
+            if job.pattern and is_among_tests and fnmatch(os.path.basename(path), job.pattern):
+                pattern = job.pattern
             if not is_package and not (
                 self_._match_path(os.path.basename(path), path, pattern) and job.wants(file)
             ):
@@ -47,7 +55,12 @@ class Discovery:
             return self._claim(tests, file), recurse
 
         def load_module(self_: Any, module: Any, *rest: Any, **named: Any) -> Any:
-            tests, path = load(self_, module, *rest, **named), getattr(module, "__file__", None)
+            own, path = getattr(module, "test_suite", None), getattr(module, "__file__", None)
+            if job.asks_for_suites and callable(own) and module not in asked:
+                asked.add(module)  # It may ask the loader in turn.
+                tests = own()
+            else:
+                tests = load(self_, module, *rest, **named)
             return self._claim(tests, job.relative(path)) if path else tests
 
         loader._find_test_path, loader.loadTestsFromModule = find_test_path, load_module

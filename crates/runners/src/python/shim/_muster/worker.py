@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 import traceback
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from . import ending, heap
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from .spare import Spare
     from .tracing import Tracer
     from .trial import Trial
+
+#: The seconds of set-up that a worker's replacement may have to repeat.
+_CHEAP_SET_UP = 0.1
 
 
 class Worker:
@@ -40,7 +44,10 @@ class Worker:
         self._watch = Watch()
         self._forker = Forker(job)
         self._forks: bool | None = None
-        self._begun = self._flushed = False
+        self._begun = self._flushed = self._is_fork = False
+        #: The place of each file in the framework's own order, and the furthest that has run here.
+        self._places: dict[str, int] = {}
+        self._furthest = 0
         self.trial: Trial | None = None
         if job.stage:
             from . import trial
@@ -90,7 +97,7 @@ class Worker:
         if self.tracer:
             self.tracer.collected({test.file for test in suite.tests.values()})
             suite.account = self.tracer.account
-        link, collector = self.job.link, os.getpid()
+        link = self.job.link
         try:
             try:
                 while (request := self._forker.receive())["type"] != "stop":
@@ -102,7 +109,7 @@ class Worker:
             suite.settle()
             suite.account("")
             heap.end_testing()
-            if os.getpid() != collector:
+            if self._is_fork:
                 suite.leave()
                 ending.finish(link, self.is_interrupted)
         except BaseException:
@@ -130,7 +137,7 @@ class Worker:
                 is_safe = self._watch.allows_fork
                 self._forks = is_safe(link.handed) and suite.prepare_forks() and is_safe(link.handed)
             if self._forks:
-                self._forker.fork(request)
+                self._is_fork = self._forker.fork(request)
             else:
                 self._forker.refuse()
 
@@ -157,15 +164,12 @@ class Worker:
             self._forker.close()
             if self.trial:
                 self.trial.obey(request["switch"])
+            began = monotonic()
             suite.begin()
+            suite.longest_set_up = monotonic() - began
             suite.account("")
         tests = self._select(suite, request)
-        fit = len(tests)
-        for index, test in enumerate(tests):
-            if self._flushed and test.needs_first_data and not request["ordered"]:
-                fit = index
-                break
-            self._flushed |= test.unit == FLUSHING
+        fit = len(tests) if request["ordered"] else self._fit(suite, tests)
         following = suite.tests.get(request["next"]) if fit == len(tests) else None
         if not suite.run(tests[:fit], following, request["fail_fast"]) or fit < len(tests):
             return False
@@ -173,6 +177,23 @@ class Worker:
             if wanted not in suite.tests and any(covers(wanted, test.id) for test in tests):
                 self.job.link.post({"type": "leave", "id": wanted})
         return True
+
+    def _fit(self, suite: Suite, tests: list[Test]) -> int:
+        """How many of the tests this process may run. A fresh one takes the others.
+
+        Nobody would know if a file spoilt something for those before it, so a fork does not go back.
+        """
+        minds_order = self._is_fork and not self.trial and suite.longest_set_up < _CHEAP_SET_UP
+        if minds_order and not self._places:
+            files = dict.fromkeys(test.file for test in suite.tests.values())
+            self._places = {file: place for place, file in enumerate(files)}
+        for index, test in enumerate(tests):
+            place = self._places[test.file] if minds_order and test.unit is None else self._furthest
+            if place < self._furthest or (self._flushed and test.needs_first_data):
+                return index
+            self._furthest = place
+            self._flushed |= test.unit == FLUSHING
+        return len(tests)
 
     def _select(self, suite: Suite, request: Json) -> list[Test]:
         chosen: dict[str, Test] = {}
