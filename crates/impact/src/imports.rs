@@ -2,9 +2,11 @@
 
 use crate::{Portion, Sources, Words, scope};
 use anyhow::Result;
+use muster_files::upwards;
 use muster_model::graph::{Changes, Graph};
 use muster_syntax::anatomist_of;
 use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
 
 /// How many files of a way a reason names.
 const NAMED: usize = 3;
@@ -112,8 +114,24 @@ impl Web {
             users: left.iter().map(|test| (test.clone(), Vec::new())).collect(),
             doubts: Default::default(),
         };
+        // What a folder's config loads hangs below a made-up file, which each test below that folder imports.
+        let (mut set_ups, mut asked) = (HashMap::new(), HashMap::new());
+        for (test, language) in tests.iter().filter_map(|&test| Some((test, anatomist_of(test)?.0))) {
+            for dir in upwards(test).skip(1) {
+                let name = asked.entry((language, dir)).or_insert_with(|| {
+                    let needs = sources.preloads(language, dir);
+                    let name = format!("the tests' config{}{dir}", if dir.is_empty() { "" } else { " in " });
+                    (!needs.files.is_empty() || needs.doubt.is_some()).then(|| {
+                        left.push(name.clone());
+                        set_ups.insert(name.clone(), Rc::new(needs));
+                        name
+                    })
+                });
+                name.iter().for_each(|name| web.users.entry(name.clone()).or_default().push(test.into()));
+            }
+        }
         while let Some(file) = left.pop() {
-            let needs = sources.needs(&file);
+            let needs = set_ups.get(&file).cloned().unwrap_or_else(|| sources.needs(&file));
             web.doubts.extend(needs.doubt.clone().map(|doubt| (file.clone(), doubt)));
             for needed in &needs.files {
                 let users = web.users.entry(needed.clone()).or_insert_with(|| {

@@ -1,7 +1,7 @@
 //! The workspace's files as they are now: their digests, their anatomy and the links between them.
 
 use camino::Utf8Path;
-use muster_files::{Cache, Digest, Stamps, Tree, Unlisted};
+use muster_files::{Cache, Digest, Stamps, Tree, Unlisted, join};
 use muster_syntax::anatomy::{Anatomy, Layout, Linker};
 use muster_syntax::{ANATOMISTS, anatomist_of};
 use std::collections::{HashMap, VecDeque};
@@ -10,6 +10,9 @@ use std::sync::Arc;
 
 /// A larger source file is generated, and counts as data.
 const LARGEST_SOURCE: u64 = 4 << 20;
+
+/// Files that hold code, in a form that muster does not parse.
+const COMPONENTS: [&str; 6] = [".vue", ".svelte", ".astro", ".mdx", ".marko", ".coffee"];
 
 /// By path: the digest of the text, and what it gave if it parsed.
 type Anatomies = HashMap<String, (Digest, Option<Arc<Anatomy>>)>;
@@ -134,13 +137,25 @@ impl<'a> Sources<'a> {
         needs
     }
 
+    fn linker(&mut self, language: usize) -> &dyn Linker {
+        let layout = Layout { root: self.tree.root(), files: self.tree.under(""), projects: self.projects };
+        &**self.linkers[language].get_or_insert_with(|| ANATOMISTS[language].linker(layout))
+    }
+
+    /// What a folder's config may have loaded for all tests below it, in one of [`ANATOMISTS`].
+    pub fn preloads(&mut self, language: usize, dir: &str) -> Needs {
+        let links = self.linker(language).preloads(&join(dir, ""));
+        Needs { files: links.files, doubt: links.lost.map(|what| format!("loads {what}")) }
+    }
+
     fn link(&mut self, path: &str) -> Needs {
         let doubt = |text: &str| Needs { files: Vec::new(), doubt: Some(text.to_owned()) };
-        let Some((at, anatomist)) = anatomist_of(path) else { return Needs::default() };
+        let Some((language, _)) = anatomist_of(path) else {
+            let may_import = COMPONENTS.iter().any(|end| path.ends_with(end));
+            return if may_import { doubt("may import anything") } else { Needs::default() };
+        };
         let Some(anatomy) = self.anatomy(path) else { return doubt("cannot be parsed") };
-        let layout = Layout { root: self.tree.root(), files: self.tree.under(""), projects: self.projects };
-        let mut links =
-            self.linkers[at].get_or_insert_with(|| anatomist.linker(layout)).links(path, &anatomy);
+        let mut links = self.linker(language).links(path, &anatomy);
         links.files.sort_unstable();
         links.files.dedup();
         let lost = links.lost.map(|name| format!("imports `{name}`, which muster cannot find"));

@@ -83,6 +83,12 @@ impl<'a> Layout<'a> {
         self.files.binary_search_by(|other| other.as_str().cmp(file)).is_ok()
     }
 
+    /// The files at any depth below a folder, which is empty or ends in a slash.
+    pub fn under<'f>(&self, folder: &'f str) -> impl Iterator<Item = &'a str> + use<'a, 'f> {
+        let start = self.files.partition_point(|file| file.as_str() < folder);
+        self.files[start..].iter().map(String::as_str).take_while(move |file| file.starts_with(folder))
+    }
+
     pub fn ending(&self, extension: &'static str) -> impl Iterator<Item = &'a str> + use<'a> {
         self.files.iter().map(String::as_str).filter(move |file| file.ends_with(extension))
     }
@@ -103,6 +109,12 @@ pub struct Links {
 
 pub trait Linker {
     fn links(&self, path: &str, anatomy: &Anatomy) -> Links;
+
+    /// What the config in a folder may have a framework load for all tests below it. `folder` is empty, or ends
+    /// in a slash.
+    fn preloads(&self, _folder: &str) -> Links {
+        Links::default()
+    }
 }
 
 /// One language's way to take files apart.

@@ -16,6 +16,7 @@ mod mutate;
 mod node;
 mod plugins;
 mod polylith;
+mod preloads;
 mod projects;
 mod promises;
 mod python;

@@ -1,6 +1,6 @@
 //! Where a file's imports lead.
 
-use super::MAYBE;
+use super::{MAYBE, preloads};
 use crate::anatomy::{Anatomy, Layout, Linker, Links};
 use crate::javascript::{Format, Resolver};
 use camino::Utf8Path;
@@ -21,7 +21,7 @@ impl Linker for Imports<'_> {
         let (importer, mut links) = (self.layout.root.join(path), Links::default());
         for import in &anatomy.imports {
             let maybe = import.strip_prefix(MAYBE);
-            let specifier = maybe.unwrap_or(import);
+            let specifier = &maybe.unwrap_or(import).replace("<rootDir>", ".");
             let found = [Format::Module, Format::CommonJs]
                 .map(|format| self.resolver.resolve(&importer, specifier, format));
             let own = found.iter().flatten().filter_map(|found| found.strip_prefix(self.layout.root).ok());
@@ -31,8 +31,8 @@ impl Linker for Imports<'_> {
             match maybe {
                 _ if found.iter().any(Option::is_some) => {}
                 // A path that is joined to some folder as the program runs.
-                Some(name) => {
-                    let name = format!("/{}", name.trim_start_matches(['.', '/']));
+                Some(_) => {
+                    let name = format!("/{}", specifier.trim_start_matches(['.', '/']));
                     let named = |file: &&String| file.ends_with(&name) || **file == name[1..];
                     links.files.extend(self.layout.files.iter().filter(named).cloned());
                 }
@@ -40,6 +40,15 @@ impl Linker for Imports<'_> {
                 None => links.lost = Some(import.clone()),
             }
         }
+        links
+    }
+
+    fn preloads(&self, folder: &str) -> Links {
+        let preloads::Preloads { files, words } = preloads::of(self.layout, folder);
+        let imports = words.iter().map(|word| format!("{MAYBE}./{word}")).collect();
+        let mut links =
+            self.links(&format!("{folder}package.json"), &Anatomy { imports, ..Anatomy::default() });
+        links.files.extend(files);
         links
     }
 }

@@ -1,6 +1,7 @@
 //! The functions of a file with their digests, the probes that tell when each runs, and what it imports.
 
 mod links;
+mod preloads;
 
 use super::parse;
 use crate::SyntaxError;
@@ -416,10 +417,8 @@ impl<'a> VisitMut<'a> for Reader<'a> {
     }
 
     fn visit_string_literal(&mut self, text: &mut StringLiteral<'a>) {
-        let is_path = text.value.starts_with("./")
-            || text.value.starts_with("../")
-            || text.value.ends_with("js")
-            || text.value.ends_with(".ts");
+        let is_path = ["./", "../", "<rootDir>"].iter().any(|start| text.value.starts_with(start))
+            || ["js", ".jsx", ".ts", ".tsx", ".mts", ".cts"].iter().any(|end| text.value.ends_with(end));
         if is_path && text.value.len() < 200 && !text.value.contains('\0') {
             self.anatomy.imports.push(format!("{MAYBE}{}", text.value));
         }

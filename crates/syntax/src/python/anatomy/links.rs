@@ -1,7 +1,26 @@
 //! Where a module's imports lead, whichever folders are on the path.
 
 use crate::anatomy::{Anatomy, Layout, Linker, Links, split};
+use regex::Regex;
 use std::collections::HashMap;
+use std::sync::LazyLock;
+
+const CONFIGS: [&str; 8] = [
+    "conftest.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+    "setup.py",
+];
+
+/// The words that may name pytest's plug-ins: after `-p`, in `pytest_plugins`, and among entry points.
+static PLUG_INS: LazyLock<Regex> = LazyLock::new(|| {
+    let places = r#"[\s"'=]-p[\s"',]*([\w.]+)|pytest_plugins[^=\n]*=\s*[\[(]([^\])]*)|pytest_plugins(.*)|pytest11\W*([^\[\]]*)"#;
+    Regex::new(places).expect("it is valid")
+});
 
 pub(super) struct Modules<'a> {
     layout: Layout<'a>,
@@ -75,5 +94,18 @@ impl Linker for Modules<'_> {
         }
         files.extend(near.into_iter().filter(|file| self.layout.has(file)));
         Links { files, lost: None }
+    }
+
+    fn preloads(&self, folder: &str) -> Links {
+        let files = CONFIGS.iter().map(|name| format!("{folder}{name}")).filter(|file| self.layout.has(file));
+        let texts = files.filter_map(|file| std::fs::read_to_string(self.layout.root.join(file)).ok());
+        let text = texts.collect::<Vec<_>>().join("\n[]\n");
+        let is_apart = |letter: char| !letter.is_alphanumeric() && !"._".contains(letter);
+        let lists = PLUG_INS.captures_iter(&text).filter_map(|found| found.iter().skip(1).flatten().next());
+        let names = lists.flat_map(|list| list.as_str().split(is_apart));
+        let imports = names.filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        let links = self.links(&format!("{folder}_"), &Anatomy { imports, ..Anatomy::default() });
+        // Django loads apps, views and more by name.
+        Links { lost: text.contains("DJANGO_SETTINGS_MODULE").then(|| "Django's apps".into()), ..links }
     }
 }
