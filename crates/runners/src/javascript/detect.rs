@@ -10,6 +10,10 @@ use muster_files::{Tree, is_within, join};
 /// Frameworks that muster can run only by way of a `test` script.
 const FOREIGN: [&str; 8] = ["@playwright/test", "ava", "tap", "tape", "uvu", "bun:test", "jasmine", "qunit"];
 
+/// Folders of packages that show or measure the one around them.
+const SHOWCASES: [&str; 8] =
+    ["bench", "benchmark", "benchmarks", "demo", "demos", "example", "examples", "samples"];
+
 /// What muster can do for a package.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Claim {
@@ -68,6 +72,23 @@ pub fn foreign_framework(tree: &Tree, root: &str) -> Option<&'static str> {
     })
 }
 
+/// The examples below a tested package that have a `test` script, but whose own packages nobody has installed.
+/// They are no projects; that package's run names them.
+pub fn idle_examples<'a>(tree: &'a Tree, root: &str) -> impl Iterator<Item = &'a str> {
+    let inner = tree.under(root).iter().filter_map(|file| file.strip_suffix("/package.json"));
+    inner.filter(move |inner| {
+        let (dir, outer) = (tree.root().join(inner), tree.root().join(root));
+        let is_idle = |package: Package| {
+            let is_missing = |name: &str| installed(&dir, name).is_none();
+            package.script.is_some() && package.dependencies().any(is_missing)
+        };
+        inner[root.len()..].split('/').any(|folder| SHOWCASES.contains(&folder))
+            && !dir.join("node_modules").exists()
+            && Package::read(&dir).is_ok_and(is_idle)
+            && Package::read(&outer).is_ok_and(|outer| outer.script.is_some_and(|script| !script.delegates))
+    })
+}
+
 pub fn projects(tree: &Tree, claim: Claim) -> Result<Vec<Found>> {
     let mut packages = Vec::new();
     for root in tree.holding(&[MANIFEST]) {
@@ -75,6 +96,8 @@ pub fn projects(tree: &Tree, claim: Claim) -> Result<Vec<Found>> {
             packages.push((root, Package::read(&tree.root().join(root))?));
         }
     }
+    let idle: Vec<_> = packages.iter().flat_map(|(root, _)| idle_examples(tree, root)).collect();
+    packages.retain(|(root, _)| !idle.contains(root));
     let survey = Survey { tree, packages };
     let mut found: Vec<_> =
         survey.packages.iter().map(|(root, package)| survey.found(root, package, claim)).collect();

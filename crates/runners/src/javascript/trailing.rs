@@ -1,6 +1,7 @@
 //! What a `test` script does besides building and testing. It runs once the tests are over, as suites of
 //! its own, so that a step that failed is remembered and can be run again.
 
+use super::detect::idle_examples;
 use super::prepare::{Prepared, Steps};
 use crate::{Context, Found, Listing, Query, Runner, Suite};
 use anyhow::Result;
@@ -69,7 +70,13 @@ impl Suite for TrailingSuite {
         if !tests.is_empty() && self.prepared.run_before(&self.context)?.is_err() {
             tests.clear();
         }
-        Ok(Listing { tests, events: vec![] })
+        let examples = idle_examples(&self.context.workspace.tree, &self.context.project.root);
+        let idle: Vec<_> =
+            examples.take(if self.kind == Trailing::Checks { usize::MAX } else { 0 }).collect();
+        let note = || {
+            Event::warning(format!("not run, since their packages are not installed: {}", idle.join(", ")))
+        };
+        Ok(Listing { tests, events: (!idle.is_empty()).then(note).into_iter().collect() })
     }
 
     fn worker(&self, _seat: Seat) -> Result<Box<dyn Worker>> {

@@ -3,8 +3,9 @@
 use super::detect::is_source;
 use super::files::{glob, normalize, walk};
 use super::script::{Step, program_name};
+use super::typecheck::Tsc;
 use camino::{Utf8Path, Utf8PathBuf};
-use muster_syntax::javascript::{Resolver, SOURCE_EXTENSIONS, TsConfig, jsonc, needs_transpiling};
+use muster_syntax::javascript::{Options, Resolver, SOURCE_EXTENSIONS, TsConfig, jsonc, needs_transpiling};
 use serde_json::Value;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -16,6 +17,7 @@ pub struct Tsconfig {
     pub chain: Vec<(Utf8PathBuf, Value)>,
     sources: OnceLock<Vec<Utf8PathBuf>>,
     root_dir: OnceLock<Utf8PathBuf>,
+    old_defaults: OnceLock<bool>,
 }
 
 impl Tsconfig {
@@ -25,7 +27,14 @@ impl Tsconfig {
             Some((path.clone().try_into().ok()?, jsonc(&std::fs::read_to_string(path).ok()?)?))
         };
         let chain = std::iter::once(&merged.path).chain(merged.extended_paths()).filter_map(read).collect();
-        Some(Self { path, merged, chain, sources: OnceLock::new(), root_dir: OnceLock::new() })
+        Some(Self {
+            path,
+            merged,
+            chain,
+            sources: OnceLock::new(),
+            root_dir: OnceLock::new(),
+            old_defaults: OnceLock::new(),
+        })
     }
 
     pub fn read(path: &Utf8Path) -> Option<Self> {
@@ -62,6 +71,19 @@ impl Tsconfig {
 
     pub fn is_on(&self, name: &str) -> bool {
         self.option(name).is_some_and(|(_, value)| value == true)
+    }
+
+    /// What it says of how files are emitted, with the defaults of the project's TypeScript.
+    pub fn emitting(&self) -> Options {
+        let (mut options, given) = (Options::from(&*self.merged), &self.merged.compiler_options);
+        let is_old = |tsc: Tsc| tsc.version.split('.').next().and_then(|it| it.parse::<u32>().ok()) < Some(6);
+        let old = *self.old_defaults.get_or_init(|| Tsc::find(self.dir()).is_some_and(is_old));
+        let commonjs = given.module.as_ref().is_none_or(|module| module.eq_ignore_ascii_case("commonjs"));
+        options.plain_namespaces =
+            self.option("esModuleInterop").map_or(old && commonjs, |(_, on)| on == false);
+        options.assign_fields |=
+            old && commonjs && given.target.is_none() && given.use_define_for_class_fields.is_none();
+        options
     }
 
     fn absolute(&self, base: &Utf8Path, path: &str) -> Utf8PathBuf {

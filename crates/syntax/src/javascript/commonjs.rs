@@ -15,7 +15,11 @@ const INTEROP: &str = include_str!("interop.js");
 const DEFAULT: &str = "__default";
 
 /// Rewrites the program, and returns the lines that must precede it.
-pub(super) fn convert<'a>(allocator: &'a Allocator, program: &mut Program<'a>) -> String {
+pub(super) fn convert<'a>(
+    allocator: &'a Allocator,
+    program: &mut Program<'a>,
+    plain_namespaces: bool,
+) -> String {
     if !program.body.iter().any(Statement::is_module_declaration) {
         return if program.has_use_strict_directive() { "\"use strict\";\n".into() } else { String::new() };
     }
@@ -24,7 +28,9 @@ pub(super) fn convert<'a>(allocator: &'a Allocator, program: &mut Program<'a>) -
         allocator,
         ast: AstBuilder::new(allocator),
         scoping,
+        plain_namespaces,
         imported: HashMap::new(),
+        constants: HashMap::new(),
         exports: vec![],
         exporting: false,
     };
@@ -72,8 +78,11 @@ struct Converter<'a> {
     allocator: &'a Allocator,
     ast: AstBuilder<'a>,
     scoping: Scoping,
+    plain_namespaces: bool,
     /// The code that reads each imported name.
     imported: HashMap<SymbolId, String>,
+    /// The same for each `export const`, which the module reads from its exports, so that a test can stub it.
+    constants: HashMap<SymbolId, String>,
     /// Each exported name, and the local name or code that gives its value.
     exports: Vec<(String, String)>,
     exporting: bool,
@@ -102,7 +111,8 @@ impl<'a> Converter<'a> {
                         ImportDeclarationSpecifier::ImportSpecifier(named) => named.imported.name().as_str(),
                         ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => "default",
                         ImportDeclarationSpecifier::ImportNamespaceSpecifier(all) => {
-                            code += &format!(", {} = __interop.namespace({variable})", all.local.name);
+                            let wrapper = if self.plain_namespaces { "" } else { "__interop.namespace" };
+                            code += &format!(", {} = {wrapper}({variable})", all.local.name);
                             continue;
                         }
                     };
@@ -134,8 +144,14 @@ impl<'a> Converter<'a> {
             }
             Statement::ExportDeclaration(export) => {
                 let declaration = export.unbox().declaration;
+                let is_const =
+                    matches!(&declaration, Declaration::VariableDeclaration(it) if it.kind.is_const());
                 for name in super::outline::declared(&declaration) {
                     self.export(name, name);
+                    let symbol = self.scoping.get_root_binding(name.into());
+                    let symbol = symbol.filter(|&symbol| is_const && !self.scoping.symbol_is_mutated(symbol));
+                    self.constants
+                        .extend(symbol.map(|it| (it, format!("__interop.exports[{}]", quoted(name)))));
                 }
                 declaration.into()
             }
@@ -169,7 +185,8 @@ impl<'a> Converter<'a> {
 impl<'a> VisitMut<'a> for Converter<'a> {
     fn visit_identifier_reference(&mut self, identifier: &mut IdentifierReference<'a>) {
         let reference = identifier.reference_id.get().map(|id| self.scoping.get_reference(id));
-        if let Some(code) = reference.and_then(|it| self.imported.get(&it.symbol_id()?)) {
+        let symbol = reference.and_then(|reference| reference.symbol_id());
+        if let Some(code) = symbol.and_then(|it| self.imported.get(&it).or(self.constants.get(&it))) {
             // The comma keeps the module from becoming `this` in a call.
             identifier.name = self.allocator.alloc_str(&format!("(0, {code})")).into();
         }

@@ -1,6 +1,7 @@
 'use strict';
 // oxlint-disable-next-line no-unused-vars
 var __interop = {
+  exports,
   /** @param {Record<string, () => unknown>} getters */
   export(getters) {
     Object.defineProperty(exports, '__esModule', { value: true });

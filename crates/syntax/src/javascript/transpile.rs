@@ -45,6 +45,8 @@ pub struct Options {
     pub assign_fields: bool,
     /// `verbatimModuleSyntax`.
     pub keep_imports: bool,
+    /// `esModuleInterop: false`: a namespace import is the module itself, even one that is a function.
+    pub plain_namespaces: bool,
     /// Exported names that are types of another file, which this file alone cannot tell.
     pub erased_exports: Vec<String>,
 }
@@ -98,7 +100,7 @@ fn lower<'a>(
 
     let mut prologue = String::new();
     if options.format == Format::CommonJs {
-        prologue += &commonjs::convert(allocator, &mut program);
+        prologue += &commonjs::convert(allocator, &mut program, options.plain_namespaces);
     }
     let printing = CodegenOptions { source_map_path: Some(path.into()), ..CodegenOptions::default() };
     let printed = Codegen::new().with_options(printing).build(&program);

@@ -184,3 +184,21 @@ fn no_file_that_the_script_would_run_is_missed() {
         assert!(ran.tests().iter().all(|test| test["kind"] != "setup"), "{ran}");
     }
 }
+
+#[test]
+fn an_example_that_is_not_installed_is_named_and_left_out() {
+    let sandbox = on_node(
+        "20",
+        &[
+            ("package.json", &manifest(serde_json::json!({ "test": "node --test a.test.js" }))),
+            ("a.test.js", &checking("1")),
+            (
+                "examples/web/package.json",
+                r#"{"dependencies": {"left": "1"}, "scripts": {"test": "exit 1"}}"#,
+            ),
+        ],
+    );
+    sandbox.json(&[]).code(0).says("not installed: examples/web").results(&[("a.test.js::holds", "passed")]);
+    sandbox.write("examples/web/node_modules/left/package.json", "{}");
+    sandbox.muster(&[]).code(1);
+}

@@ -56,3 +56,17 @@ fn tsc_runs_only_when_its_inputs_have_changed() {
     sandbox.edit("node_modules/typescript/package.json", "5.0.0", "5.0.1");
     assert_eq!([runs(), runs()], [4, 4]);
 }
+
+#[test]
+fn a_script_that_checks_types_itself_says_which_files_count() {
+    let [_, sandbox] = with_each_toolchain(&[
+        (
+            "package.json",
+            r#"{"type": "module", "scripts": {"test": "tsc --noEmit && node --test a.test.ts"}}"#,
+        ),
+        ("tsconfig.json", r#"{"include": ["src"], "compilerOptions": {"lib": ["es5"]}}"#),
+        ("src/n.ts", "export const n: number = 1;"),
+        ("a.test.ts", "import test from 'node:test'; test('loose', () => { const n: string = 1; });"),
+    ]);
+    sandbox.json(&[]).code(0).results(&[("a.test.ts::loose", "passed")]);
+}

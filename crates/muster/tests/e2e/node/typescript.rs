@@ -145,3 +145,27 @@ fn stale_output_is_no_test() {
     ]);
     sandbox.json(&[]).code(0).results(&[("a.test.ts::new", "passed"), ("b.test.js::plain", "passed")]);
 }
+
+#[test]
+fn commonjs_is_as_the_projects_tsc_would_emit_it() {
+    let test = "
+        import { test } from 'node:test';
+        import * as assert from 'node:assert';
+        import * as shop from './shop';
+        class Base { size = 1 }
+        class Narrow extends Base { size!: 1 }
+        test('holds', (t) => {
+          t.mock.method(shop, 'price', () => 5);
+          assert(shop.total().sum === 10 && shop.total().price === shop.price && new Narrow().size === 1);
+        });
+    ";
+    let [sandbox, _] = with_each_toolchain(&[
+        ("tsconfig.json", r#"{"compilerOptions": {"module": "commonjs"}}"#),
+        (
+            "shop.ts",
+            "export const price = () => 1;\nexport const total = () => ({ sum: 2 * price(), price });",
+        ),
+        ("a.test.ts", test),
+    ]);
+    sandbox.json(&["run", "--no-typecheck"]).code(0).results(&[("a.test.ts::holds", "passed")]);
+}

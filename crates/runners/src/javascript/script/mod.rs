@@ -210,6 +210,15 @@ impl<'a> Reader<'a> {
         let handed = texts.len().saturating_sub(end + 1);
         let (names, extra) = match own[..] {
             ["npm", "run" | "run-script", name] | ["node", "--run", name] => (vec![name], handed),
+            ["pnpm", "run", pattern]
+                if pattern.len() > 2 && pattern.starts_with('/') && pattern.ends_with('/') =>
+            {
+                let pattern = regex::Regex::new(&pattern[1..pattern.len() - 1]).ok()?;
+                (
+                    self.scripts.keys().map(String::as_str).filter(|name| pattern.is_match(name)).collect(),
+                    handed,
+                )
+            }
             ["yarn" | "pnpm" | "bun", "run", name, ref rest @ ..]
             | ["yarn" | "pnpm", name, ref rest @ ..]
                 if rest.is_empty() || end == texts.len() =>
@@ -328,6 +337,13 @@ mod tests {
         assert_eq!(checks(&script.before), [false, true, false, true]);
         assert_eq!(checks(&script.after), [true, true, false]);
         assert_eq!(join(&script.invocation(Framework::Mocha).unwrap().args), "a.ts");
+    }
+
+    #[test]
+    fn pnpm_picks_scripts_by_a_regex() {
+        let script =
+            read(&[("test", r#"pnpm run "/^test:.*/""#), ("test:a", "eslint ."), ("test:b", "vitest")]);
+        assert_eq!((lines(&script.before), script.invocations.len()), (vec!["eslint ."], 1));
     }
 
     #[test]

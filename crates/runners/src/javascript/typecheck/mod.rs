@@ -60,7 +60,9 @@ impl CheckSuite {
         if project.runners.iter().any(is_node) {
             let key = muster_model::SuiteKey::new(&project.name, Framework::Node.name());
             let (files, _) = super::node::test_files(&Context { key, ..context.clone() }, &self.prepared)?;
-            tests.extend(files.iter().map(|file| (context.root().join(file), true)));
+            // A script that checks types itself has said which files are meant to pass.
+            let always = self.prepared.checked.is_empty();
+            tests.extend(files.iter().map(|file| (context.root().join(file), always)));
         }
         if !project.runners.iter().all(is_node) {
             let files = candidates(&context.workspace.tree, &project.root);

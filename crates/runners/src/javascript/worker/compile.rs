@@ -105,7 +105,7 @@ impl Compiler {
         let options = Options {
             format,
             erased_exports: types.map(|it| it.exported.clone()).collect(),
-            ..tsconfig.as_deref().map(Options::from).unwrap_or_default()
+            ..tsconfig.and_then(|merged| self.tsconfig(merged)).map(|it| it.emitting()).unwrap_or_default()
         };
         let Transpiled { code, map } =
             self.emit(path, self.probed(path, &source).as_deref().unwrap_or(&source), &outline, &options)?;
@@ -133,7 +133,7 @@ impl Compiler {
         options: &Options,
     ) -> Result<Transpiled, String> {
         let mut key = Key::default();
-        key.add(source).add(format!("{options:?}"));
+        key.add(env!("CARGO_PKG_VERSION")).add(source).add(format!("{options:?}"));
         let name = format!("transpiled/{}.json", Digest::of(path.as_str()));
         let cached = self.context.cache().load::<(Digest, Transpiled)>(&name);
         let known = |key: &Key| {
@@ -228,10 +228,15 @@ impl Compiler {
         })?;
         let source =
             |config: &Tsconfig| self.resolver.resolve(importer, config.source_of(&wanted)?.as_str(), format);
-        self.compiled.iter().find_map(source).or(found).or_else(|| {
-            let merged = self.resolver.tsconfig_of(&wanted).ok()??;
-            source(&*self.tsconfigs.or(merged.path.clone(), || Tsconfig::new(merged.clone()).map(Arc::new))?)
-        })
+        self.compiled
+            .iter()
+            .find_map(source)
+            .or(found)
+            .or_else(|| source(&*self.tsconfig(self.resolver.tsconfig_of(&wanted).ok()??)?))
+    }
+
+    fn tsconfig(&self, merged: Arc<TsConfig>) -> Option<Arc<Tsconfig>> {
+        self.tsconfigs.or(merged.path.clone(), || Tsconfig::new(merged).map(Arc::new))
     }
 
     /// Whether a name that `importer` takes from another file is only a type there.

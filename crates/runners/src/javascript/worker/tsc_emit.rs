@@ -21,7 +21,7 @@ pub fn emit(
     let mut given = json!({
         "target": "es2022",
         "module": "nodenext",
-        "esModuleInterop": true,
+        "esModuleInterop": !options.plain_namespaces,
         "useDefineForClassFields": !options.assign_fields,
         "verbatimModuleSyntax": options.keep_imports && options.format == Format::Module,
         "isolatedModules": true,
