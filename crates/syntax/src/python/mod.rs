@@ -4,6 +4,7 @@ pub(crate) mod anatomy;
 mod calls;
 mod expressions;
 mod finder;
+mod grammar;
 mod instrument;
 mod literals;
 mod statements;
@@ -69,7 +70,7 @@ impl Language for Python {
     }
 
     fn find(&self, _: &str, source: &str) -> Result<Findings, SyntaxError> {
-        let tree = tree::parse(tree_sitter_python::LANGUAGE, source)?;
+        let tree = grammar::parse(source)?;
         Ok(Findings { edits: finder::edits(source, tree.root_node()), comments: tree::comments(&tree) })
     }
 }

@@ -28,6 +28,13 @@ fn operators_keep_their_operands() {
 }
 
 #[test]
+fn lazy_imports_and_defaults_of_type_parameters_are_read() {
+    let head = "lazy import a\nlazy from b import c\ntype D[T=int] = T\nclass E[\n  T: str = str, **P = [int]\n]: ...\n\
+                def f[T = Literal[1], *U = *tuple[T]](x=None): ";
+    assert_makes("NumberLiteral", &format!("{head}return 1"), &[&format!("{head}return 2")]);
+}
+
+#[test]
 fn literals_change() {
     assert_makes(
         "NumberLiteral",

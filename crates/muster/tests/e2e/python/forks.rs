@@ -17,7 +17,8 @@ fn side_by_side(conftest: &str, note: &str) -> (Sandbox, usize) {
 
 #[test]
 fn forks_share_one_collection_and_its_seed() {
-    let (sandbox, loads) = side_by_side("import random\nrandom.seed(1)", "random.randrange(100)");
+    let (sandbox, loads) =
+        side_by_side("import random, wsgiref.handlers\nrandom.seed(1)", "random.randrange(100)");
     assert_eq!((notes(&sandbox), loads), (vec!["17".to_owned(); 2], 1));
 }
 

@@ -61,7 +61,7 @@ impl Anatomist for Python {
 
     fn dissect(&self, _path: &str, source: &str) -> Result<Anatomy, SyntaxError> {
         let source = &source.replace("\r\n", "\n");
-        let tree = tree::parse(tree_sitter_python::LANGUAGE, source)?;
+        let tree = super::grammar::parse(source)?;
         let anatomy = Anatomy { parts: vec![Part::default()], ..Anatomy::default() };
         let mut reader = Reader { source, anatomy, top: Hasher::new(), repeats: HashMap::new() };
         reader.read(tree.root_node());

@@ -46,7 +46,8 @@ class Watch:
         read = self._read = self._environ.__getitem__
 
         def watched(environ: Any, name: Any) -> Any:
-            self._identity_read |= name in _IDENTITY
+            if name in _IDENTITY and not _is_standard_copy(sys._getframe(1)):
+                self._identity_read = True
             return read(environ, name)
 
         self._environ.__getitem__ = watched
@@ -60,6 +61,11 @@ class Watch:
         known = self._inherited | {inode(held[descriptor]) for descriptor in handed}
         opened = ((descriptor, status) for descriptor, status in held.items() if inode(status) not in known)
         return not (self._identity_read or any(_is_stateful(*entry) for entry in opened) or _has_threads())
+
+
+def _is_standard_copy(frame: Any) -> bool:
+    """wsgiref copies all variables as it loads, and so as Django does, with no interest in any of them."""
+    return bool(frame.f_back and frame.f_back.f_globals.get("__name__") == "wsgiref.handlers")
 
 
 def _is_stateful(descriptor: int, status: os.stat_result) -> bool:
