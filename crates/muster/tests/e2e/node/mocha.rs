@@ -144,3 +144,29 @@ fn in_parallel_mode_a_files_root_hooks_are_its_own() {
             .results(&[("test/a.js::a", "passed"), ("test/b.js::a", "passed")]);
     }
 }
+
+#[test]
+fn the_projects_own_compiler_gets_the_source() {
+    // It works as Babel's and ts-node's hooks do.
+    let hook = "
+        const { extensions } = require;
+        for (const extension of ['.js', '.ts']) {
+          const next = extensions[extension];
+          extensions[extension] = (module, path) => {
+            const compile = module._compile;
+            if (!path.includes('node_modules')) module._compile = (source) => compile.call(module, source.replace(/import (\\w+) from (.*);/, 'const $1 = require($2);').replace('%one', '1'), path);
+            next(module, path);
+          };
+        }
+    ";
+    let test = "import n from '../n';\nit('a', () => require('assert').equal(n, 1));";
+    for sandbox in with_each_toolchain(&[
+        ("package.json", r#"{"scripts": {"test": "mocha -r ./hook.js test/a.js test/b.ts"}}"#),
+        ("hook.js", hook),
+        ("n.ts", "module.exports = %one;"),
+        ("test/a.js", test),
+        ("test/b.ts", test),
+    ]) {
+        sandbox.json(&[]).code(0).results(&[("test/a.js::a", "passed"), ("test/b.ts::a", "passed")]);
+    }
+}

@@ -5,9 +5,8 @@
 const fs = require('node:fs');
 const { tmpdir } = require('node:os');
 const { resolve } = require('node:path');
-const { fileURLToPath } = require('node:url');
 const { config } = require('./channel.cjs');
-const { BuiltinModule, around, binding } = require('./internals.cjs');
+const { BuiltinModule, around, binding, pathOf } = require('./internals.cjs');
 
 /**
  * @typedef {{ kind: string, name?: string, by: [string, string][] }} Contact See `Contact` in model/src/touch.rs.
@@ -33,9 +32,6 @@ function isInput(path) {
 
 /** A path as muster knows it. @param {string} path */
 const nameOf = (path) => (`${path}/`.startsWith(ROOT) ? path.slice(ROOT.length) : path);
-
-/** @param {string} file A path or a URL. */
-const pathOf = (file) => (file.startsWith('file:') ? fileURLToPath(file) : file);
 
 /** @returns {NodeJS.CallSite[]} */
 function frames() {
@@ -173,4 +169,4 @@ function watchEnvironment(note) {
   return () => void (listed = []);
 }
 
-module.exports = { isInput, nameOf, pathOf, watch };
+module.exports = { isInput, nameOf, watch };

@@ -3,10 +3,9 @@
 
 const { readFileSync } = require('node:fs');
 const { basename, relative } = require('node:path');
-const { fileURLToPath } = require('node:url');
 const { inspect, stripVTControlCharacters, types } = require('node:util');
 const { ask, config } = require('./channel.cjs');
-const { internal } = require('./internals.cjs');
+const { internal, pathOf } = require('./internals.cjs');
 const { isTranspiled } = require('./loader.cjs');
 
 /**
@@ -17,9 +16,6 @@ const { isTranspiled } = require('./loader.cjs');
 const LONGEST = 1 << 18;
 const FRAME = /^ +at (?:async )?(?:[^/]* \()?((?:file:)?\/.*):(\d+):(\d+)\)?(?: \{)?$/;
 const FALSY = /(evaluated to a falsy value:\n\n {2})[^]*?(?=\n\n {4}at )|(?<=\]: ).* == true(?=\n {4}at )/;
-
-/** @param {string} name */
-const pathOf = (name) => (name.startsWith('file:') ? fileURLToPath(name) : name);
 
 /** @param {string} path */
 const isOwn = (path) => path.startsWith(`${config.root}/`) && !/\/(node_modules|\.muster)\//.test(path.slice(config.root.length));

@@ -2,6 +2,8 @@
 // Node's own node:test afresh, in place of imitations.
 'use strict';
 
+const { fileURLToPath } = require('node:url');
+
 /** @type {(id: string) => any} */
 const load = require;
 
@@ -61,4 +63,7 @@ function around(owner, name, replacement) {
   });
 }
 
-module.exports = { BuiltinModule, around, binding, helpers, internal, renewable, substitute };
+/** Node names a module by its path or by its URL. @param {string} name */
+const pathOf = (name) => (name.startsWith('file:') ? fileURLToPath(name) : name);
+
+module.exports = { BuiltinModule, around, binding, helpers, internal, pathOf, renewable, substitute };

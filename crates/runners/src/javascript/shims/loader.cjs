@@ -2,7 +2,7 @@
 'use strict';
 
 const { readFileSync } = require('node:fs');
-const { dirname } = require('node:path');
+const { dirname, extname } = require('node:path');
 const { fileURLToPath, pathToFileURL } = require('node:url');
 const { ask, config } = require('./channel.cjs');
 const { BuiltinModule, around, binding, helpers, internal } = require('./internals.cjs');
@@ -30,6 +30,8 @@ const wrappers = new Map();
 /** @type {any} Node's loader of ES modules, which costs too much to start before it is needed. */
 let modules;
 let hooked = false;
+/** @type {Record<string, Function>} How `require` loads each extension, before any of the project's code has run. */
+let handlers;
 
 /** @param {string} path @param {boolean} [reread] */
 function compile(path, reread = false) {
@@ -172,6 +174,8 @@ function teachImport() {
 function teachRequire() {
   for (const extension of ['.ts', '.tsx', '.cts', '.mts', '.jsx']) {
     Module._extensions[extension] = (/** @type {any} */ module, /** @type {string} */ path) => {
+      // A hook of the project's, such as Babel's, is waiting for the source.
+      if (Object.hasOwn(module, '_compile')) return module._compile(readFileSync(path, 'utf8'), path);
       const { code, format } = compiled(path);
       module._compile(code, path, format);
     };
@@ -231,6 +235,8 @@ function mapTraces() {
 
 /** @param {string} path */
 function isModule(path) {
+  const isHooked = Module._extensions[extname(path)] !== handlers[extname(path)] && !/\.m[jt]s$/.test(path);
+  if (isHooked && ask({ about: 'type', path }) !== 'module') return false;
   if (TRANSPILED.test(path)) return compiled(path).format === 'module';
   if (/\.[cm]js$/.test(path)) return path.endsWith('.mjs');
   if (!path.endsWith('.js')) return false;
@@ -289,9 +295,11 @@ function install() {
   });
   keepCompiledCode();
   teachImport();
-  if (!config.typescript) return;
-  teachRequire();
-  mapTraces();
+  if (config.typescript) {
+    teachRequire();
+    mapTraces();
+  }
+  handlers = { ...Module._extensions };
 }
 
 /** @returns {Map<string, unknown>} */

@@ -3,8 +3,8 @@
 
 const { readFileSync } = require('node:fs');
 const { ask, config, send } = require('./channel.cjs');
-const { isInput, nameOf, pathOf, watch } = require('./contacts.cjs');
-const { around, internal } = require('./internals.cjs');
+const { isInput, nameOf, watch } = require('./contacts.cjs');
+const { around, internal, pathOf } = require('./internals.cjs');
 const { isTranspiled, moduleUrls } = require('./loader.cjs');
 const { pass } = require('./snapshot.cjs');
 

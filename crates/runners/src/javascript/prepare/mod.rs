@@ -1,8 +1,12 @@
 //! Carrying out a package's test script, all but the frameworks that it starts.
 
-use super::node::Patterns;
+mod compiling;
+mod launch;
+
+pub use launch::Launch;
+
 use super::package::{MANIFEST, Package};
-use super::script::{Invocation, Step, TestScript, Word, join};
+use super::script::{Invocation, Step, TestScript};
 use super::tsconfig::Tsconfig;
 use super::{Framework, Trailing, coverage, turbo};
 use crate::Context;
@@ -10,21 +14,10 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use muster_model::{Event, Kind, Outcome, Status};
 use std::collections::{BTreeMap, HashSet};
-use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 /// The packages that some open suite holds. A job's suites share them, so that each step runs once.
 static OPEN: Mutex<BTreeMap<Utf8PathBuf, Weak<Steps>>> = Mutex::new(BTreeMap::new());
-
-/// How to start a framework, with all words expanded.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Launch {
-    /// The script's variables, and those that npm sets.
-    pub env: BTreeMap<String, String>,
-    pub node_flags: Vec<String>,
-    /// The script's arguments, then the user's.
-    pub args: Vec<String>,
-}
 
 /// One suite's hold on its package, and on those whose steps come first.
 pub struct Prepared {
@@ -130,79 +123,8 @@ impl Steps {
         self.checks.extend(script.after.drain(..leading));
     }
 
-    /// Whether muster's transpiler and type check do all that a step is there for.
-    fn takes_over(&mut self, step: &Step) -> bool {
-        let Some((config, emits)) = Tsconfig::of_step(&self.dir, step) else { return false };
-        let node = self.script.invocation(Framework::Node).map(|node| Patterns::of(&self.dir, &node.args));
-        let patterns = node.or_else(|| self.mocha_patterns(&config));
-        let tests =
-            patterns.filter(|_| emits).map(|patterns| patterns.emitted_by(&config)).unwrap_or_default();
-        let alone = config.merged.references.is_empty() && !self.script.invocations.is_empty();
-        let replaced = alone && (!emits || (!tests.is_empty() && !self.needs_output(&config, &tests)));
-        self.checked.extend(replaced.then(|| config.path.clone()));
-        self.compiled.extend((!tests.is_empty()).then_some(config));
-        replaced
-    }
-
-    /// What mocha's command line names in the output of a tsconfig. A config of its own could name more.
-    pub fn mocha_patterns(&self, config: &Tsconfig) -> Option<Patterns> {
-        let mocha = self.script.invocation(Framework::Mocha).filter(|_| !self.configures_mocha())?;
-        Patterns::of_mocha(&self.dir, &mocha.args, &config.out_dir()?)
-    }
-
-    pub fn configures_mocha(&self) -> bool {
-        let mut entries = self.dir.read_dir_utf8().into_iter().flatten().flatten();
-        !self.package.manifest["mocha"].is_null()
-            || entries.any(|entry| entry.file_name().starts_with(".mocharc"))
-    }
-
-    /// Whether anything but an import could want the files that `tsc` writes.
-    fn needs_output(&self, config: &Tsconfig, tests: &[Utf8PathBuf]) -> bool {
-        let out_dir = config.out_dir().unwrap_or_else(|| config.dir().into());
-        let is_output = |file: &&str| super::files::normalize(&self.dir.join(file)).starts_with(&out_dir);
-        let starts_programs = |test: &Utf8PathBuf| {
-            let text = std::fs::read_to_string(test).unwrap_or_default();
-            ["child_process", "worker_threads", "execa"].iter().any(|module| text.contains(module))
-        };
-        let name = out_dir.file_name().unwrap_or_default();
-        let mut steps = self.script.before.iter().chain(&self.script.after);
-        self.package.entry_points().iter().any(is_output)
-            || self.script.invocations.len() > 1
-            || tests.iter().any(starts_programs)
-            || steps.any(|step| {
-                step.line.contains(name) && !step.line.starts_with("rm ") && !step.line.starts_with("rimraf ")
-            })
-    }
-
     pub fn invocation(&self, framework: Framework) -> Option<&Invocation> {
         self.script.invocation(framework)
-    }
-
-    /// The variables that npm gives a script.
-    fn npm_env(&self, context: &Context) -> BTreeMap<String, String> {
-        let inherited = context.env.get("PATH").cloned().or_else(|| std::env::var("PATH").ok());
-        let bins = self.dir.ancestors().map(|dir| dir.join("node_modules/.bin")).filter(|dir| dir.is_dir());
-        let path: Vec<_> = bins.map(Utf8PathBuf::into_string).chain(inherited).collect();
-        let mut env = BTreeMap::from([("PATH".to_owned(), path.join(":"))]);
-        if self.package.script.is_some() {
-            env.insert("npm_lifecycle_event".into(), "test".into());
-            env.insert("npm_package_json".into(), self.dir.join(MANIFEST).into());
-            env.insert("INIT_CWD".into(), self.dir.to_string());
-            let manifest = &self.package.manifest;
-            let own = ["name", "version"].map(|key| (key.to_owned(), &manifest[key]));
-            let config = manifest["config"].as_object().into_iter().flatten();
-            for (key, value) in config.map(|(key, value)| (format!("config_{key}"), value)).chain(own) {
-                let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
-                env.extend((!value.is_null()).then(|| (format!("npm_package_{key}"), text)));
-            }
-        }
-        env
-    }
-
-    pub fn shell(&self, context: &Context, line: &str) -> Command {
-        let mut command = context.shell(line);
-        command.current_dir(&self.dir).envs(self.npm_env(context));
-        command
     }
 
     fn run_leading(&self, context: &Context) -> Result<Result<(), Outcome>> {
@@ -233,44 +155,6 @@ impl Steps {
             Err(_) if context.supervisor.stopped().is_some() => Some(Outcome::of(Status::NotRun)),
             Err(error) => Some(Outcome::failed(Kind::Setup, error.to_string())),
         }
-    }
-
-    /// What the script gives a framework. Call it after [`Prepared::run_before`], which may make its files.
-    pub fn launch(&self, context: &Context, framework: Framework) -> Result<Launch> {
-        let mut launch = Launch { env: self.npm_env(context), ..Launch::default() };
-        if let Some(invocation) = self.invocation(framework) {
-            let exports: String =
-                invocation.env.iter().map(|word| format!("export {}; ", word.raw)).collect();
-            for word in &invocation.env {
-                let Some((name, value)) = word.assignment() else { continue };
-                let read = Word { raw: format!("\"${name}\""), text: String::new() };
-                let value = if word.substitutes() {
-                    self.expand(context, &exports, &[read])?.concat()
-                } else {
-                    value.into()
-                };
-                launch.env.insert(name.into(), value);
-            }
-            launch.node_flags = self.expand(context, "", &invocation.node_flags)?;
-            let (flags, _) = super::script::NodeFlags::split(&invocation.args);
-            launch.args = self.expand(
-                context,
-                "",
-                if framework == Framework::Node { flags } else { &invocation.args },
-            )?;
-        }
-        launch.args.extend(context.args.iter().cloned());
-        Ok(launch)
-    }
-
-    /// The words as the shell expands them.
-    pub fn expand(&self, context: &Context, prelude: &str, words: &[Word]) -> Result<Vec<String>> {
-        if !words.iter().any(|word| word.substitutes() || word.globs()) {
-            return Ok(words.iter().map(|word| word.text.clone()).collect());
-        }
-        let line = format!("{prelude}for word in {}; do printf '%s\\0' \"$word\"; done", join(words));
-        let printed = context.output(&self.shell(context, &line))?.stdout;
-        Ok(String::from_utf8_lossy(&printed).split_terminator('\0').map(Into::into).collect())
     }
 
     /// Says that a framework's coverage tool is left out, where it is.
