@@ -25,6 +25,8 @@ pub struct Group {
     pub needs: HashMap<Option<Arc<str>>, Need>,
     /// One for all groups of a suite.
     pub turn: Arc<Mutex<()>>,
+    /// How many kills were checked for want of knowing that its tests pass in one process.
+    pub doubts: AtomicU64,
     pub cases: Range<u32>,
     /// The seconds that one process took beyond its tests.
     pub overhead: f64,
@@ -52,6 +54,7 @@ impl Group {
                     fresh: false,
                     needs: HashMap::new(),
                     turn: turn.clone(),
+                    doubts: 0.into(),
                     cases: 0..0,
                     overhead: 0.0,
                     steps: 0,
@@ -95,6 +98,8 @@ pub struct Reached {
     pub cases: Bits,
     /// Those of them that run it themselves, and not only through an import or a fixture.
     pub callers: Bits,
+    /// Those in whose own process it would have changed nothing, in order.
+    pub idlers: Vec<u32>,
     pub hits: u64,
     pub peak: u64,
     pub at_import: bool,
@@ -225,8 +230,18 @@ impl Baseline {
                     )
                 }
             };
+            let idle: HashSet<_> = reach.idle.into_iter().collect();
             for (mutant, count) in reach.hits {
                 let reached = self.reached.entry(mutant).or_default();
+                if let Some(case) = own.filter(|_| self.groups[at].sharing.scope == Scope::Test) {
+                    // One case can be several processes, of which all must agree.
+                    let is_new = !reached.cases.contains(case);
+                    match (reached.idlers.binary_search(&case), idle.contains(&mutant)) {
+                        (Err(place), true) if is_new => reached.idlers.insert(place, case),
+                        (Ok(place), false) => _ = reached.idlers.remove(place),
+                        _ => {}
+                    }
+                }
                 reached.cases.add(&cases);
                 own.inspect(|&case| _ = reached.callers.insert(case));
                 reached.hits += count;

@@ -11,6 +11,7 @@ use muster_model::{Item, Kind, Status, TestResult, id};
 use muster_runners::mutation::Scope;
 use regex::Regex;
 use std::collections::HashSet;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
@@ -131,9 +132,9 @@ impl Hearing<'_> {
                 self.court.clear(slot);
             }
             // Against a timeout, the control must show that the machine has time to spare.
-            let control = accused
-                .number
-                .and_then(|_| self.control(slot, accused, &catch, look - i32::from(catch.timeout), manner));
+            let control = accused.number.and_then(|_| {
+                self.control(slot, (accused, switch), &catch, look - i32::from(catch.timeout), manner)
+            });
             match control {
                 None => return Finding::Caught(catch),
                 Some(failure) if look > 0 && !is_timeout(&failure) || look + 1 == LOOKS => {
@@ -201,7 +202,7 @@ impl Hearing<'_> {
     fn control(
         &self,
         slot: u32,
-        accused: Accused,
+        (accused, on): (Accused, Switch),
         catch: &Catch,
         look: i32,
         manner: Manner,
@@ -224,10 +225,17 @@ impl Hearing<'_> {
         let is_sound = |cases: &[u32]| as_in_baseline || lock(self.sound).contains(cases);
         let acquitted = match group.sharing.warm {
             _ if catch.timeout => false,
-            // Tests that pass one by one, and all together, are taken to pass in any company.
+            // Tests that pass one by one, and all together, are taken to pass in any company. Until that is
+            // worth finding out, the killer shows that it kills by itself.
             false if are_apart && !is_sound(cases) => {
                 let all: Vec<_> = group.cases.clone().collect();
-                is_sound(&all) || run(&all, Switch::Off).is_none()
+                let spent = group.doubts.fetch_add(1, Relaxed) as f64 * group.overhead;
+                match catch.killer {
+                    _ if is_sound(&all) => true,
+                    Some(killer) if spent < self.baseline.cost(group.cases.clone()) => run(&[killer], on)
+                        .is_some_and(|fault| fault.outcome.is_failure() && !is_timeout(&fault)),
+                    _ => run(&all, Switch::Off).is_none(),
+                }
             }
             false => is_sound(cases),
             true if accused.at_import => false,

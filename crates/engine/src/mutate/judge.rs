@@ -96,31 +96,36 @@ impl<'a> Judge<'a> {
             *number.and_then(|number| baseline.reached.get(&number)).unwrap_or(&Reached::default());
         let accused = Accused { number, at_import, hits, peak };
         self.judged.fetch_add(1, Ordering::Relaxed);
-        let mut findings: Box<dyn Iterator<Item = Finding>> =
-            match number.filter(|_| self.coverage == Coverage::PerTest) {
-                Some(number) => {
-                    let overheads: Vec<_> =
-                        (0..baseline.groups.len()).map(|group| self.overhead(group, accused)).collect();
-                    let covering = self.covering(number);
-                    let ranked = lock(&self.odds).rank(baseline, scene, &covering, &overheads);
-                    let mut seen = HashSet::new();
-                    let groups: Vec<_> = ranked
-                        .iter()
-                        .map(|&case| baseline.case(case).group)
-                        .filter(|&group| seen.insert(group))
-                        .collect();
-                    Box::new(groups.into_iter().map(move |group| {
-                        let own = ranked.iter().copied().filter(|&case| baseline.case(case).group == group);
-                        self.face_covering(Bout { slot, accused, scene }, group, own.collect())
-                    }))
+        let mut findings: Box<dyn Iterator<Item = Finding>> = match number
+            .filter(|_| self.coverage == Coverage::PerTest)
+        {
+            Some(number) => {
+                let overheads: Vec<_> =
+                    (0..baseline.groups.len()).map(|group| self.overhead(group, accused)).collect();
+                let idlers = baseline.reached.get(&number).map_or(&[][..], |reached| &reached.idlers);
+                let mut covering = self.covering(number);
+                if !idlers.is_empty() {
+                    covering = covering.iter().filter(|case| idlers.binary_search(case).is_err()).collect();
                 }
-                None => {
-                    let groups = baseline.groups.iter().filter(|group| !group.cases.is_empty());
-                    Box::new(groups.map(move |group| {
-                        self.hearing.hear(slot, accused, &group.cases.clone().collect::<Vec<_>>(), false)
-                    }))
-                }
-            };
+                let ranked = lock(&self.odds).rank(baseline, scene, &covering, &overheads);
+                let mut seen = HashSet::new();
+                let groups: Vec<_> = ranked
+                    .iter()
+                    .map(|&case| baseline.case(case).group)
+                    .filter(|&group| seen.insert(group))
+                    .collect();
+                Box::new(groups.into_iter().map(move |group| {
+                    let own = ranked.iter().copied().filter(|&case| baseline.case(case).group == group);
+                    self.face_covering(Bout { slot, accused, scene }, group, own.collect())
+                }))
+            }
+            None => {
+                let groups = baseline.groups.iter().filter(|group| !group.cases.is_empty());
+                Box::new(groups.map(move |group| {
+                    self.hearing.hear(slot, accused, &group.cases.clone().collect::<Vec<_>>(), false)
+                }))
+            }
+        };
         let mut doubt = None;
         let catch = findings.find_map(|finding| match finding {
             Finding::Caught(catch) => Some(catch),

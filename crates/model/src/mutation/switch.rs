@@ -41,4 +41,7 @@ pub struct Reach {
     pub at_import: bool,
     /// Each mutant's number, and how often it was reached.
     pub hits: Vec<(u32, u64)>,
+    /// Those of them that would have changed nothing, as `if false` for a condition that was false each time.
+    #[serde(default)]
+    pub idle: Vec<u32>,
 }

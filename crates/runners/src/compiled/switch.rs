@@ -34,14 +34,22 @@ impl SwitchFile {
 
     /// How many words a process may change.
     fn length(&self, switch: Switch) -> usize {
-        FIELDS + if switch == Switch::Record { self.mutants as usize } else { 0 }
+        FIELDS + if switch == Switch::Record { 2 * self.mutants as usize } else { 0 }
+    }
+
+    fn effects(&self) -> usize {
+        FIELDS + self.mutants as usize
+    }
+
+    fn hits(&self, words: &[u64]) -> Vec<(u32, u64)> {
+        (0..self.mutants).zip(words[FIELDS..].iter().copied()).filter(|&(_, count)| count > 0).collect()
     }
 
     pub fn set(&self, switch: Switch) -> io::Result<()> {
         let mut words = vec![0u64; self.length(switch)];
         match switch {
             Switch::Off | Switch::Again => {}
-            Switch::Record => words[MODE] = RECORD,
+            Switch::Record => (words[MODE], words[EFFECTS]) = (RECORD, self.effects() as u64),
             Switch::On(trial) => {
                 (words[MODE], words[MUTANT]) = (ON, trial.mutant.into());
                 (words[HIT_LIMIT], words[STEP_LIMIT]) = (trial.hit_limit, trial.step_limit);
@@ -55,18 +63,22 @@ impl SwitchFile {
     /// What there is to tell of a process that has ended. `id` is the test that it ran.
     pub fn read(&self, switch: Switch, id: &Arc<str>) -> io::Result<Option<Message>> {
         let words = self.words(switch)?;
-        let mut hits: Vec<_> = hits(&words).collect();
+        let mut hits = self.hits(&words);
         let Some((_, count)) = hits.first_mut() else {
             return Ok((words[RUNAWAY] != 0).then_some(Message::Runaway));
         };
         // The step limit is worked out from the hits, and has to leave room for these too.
         *count += words[STEPS];
-        Ok(Some(Message::Reached(Reach { id: id.clone(), at_import: false, hits })))
+        let reached = hits.iter().map(|&(mutant, _)| mutant);
+        let idle = reached
+            .filter(|&mutant| words[self.effects() + mutant as usize].to_ne_bytes()[..2] == [1, 0])
+            .collect();
+        Ok(Some(Message::Reached(Reach { id: id.clone(), at_import: false, hits, idle })))
     }
 
     /// The mutants that have been recorded.
     pub fn reached(&self) -> io::Result<Vec<u32>> {
-        Ok(hits(&self.words(Switch::Record)?).map(|(mutant, _)| mutant).collect())
+        Ok(self.hits(&self.words(Switch::Record)?).into_iter().map(|(mutant, _)| mutant).collect())
     }
 
     fn words(&self, switch: Switch) -> io::Result<Vec<u64>> {
@@ -74,8 +86,4 @@ impl SwitchFile {
         self.file.as_file().read_exact_at(&mut bytes, 0)?;
         Ok(bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect())
     }
-}
-
-fn hits(words: &[u64]) -> impl Iterator<Item = (u32, u64)> {
-    (0..).zip(words[FIELDS..].iter().copied()).filter(|&(_, count)| count > 0)
 }

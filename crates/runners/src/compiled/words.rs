@@ -15,5 +15,9 @@ pub const STEPS: usize = 5;
 /// Of the mutant that is on.
 pub const HITS: usize = 6;
 
+/// Says from where on each mutant has a second word while recording. Its first byte is set when the mutant
+/// would have changed nothing, and its second when it would have; so no thread can undo what another saw.
+pub const EFFECTS: usize = HITS + 1;
+
 /// From here on, each mutant has a count.
-pub const FIELDS: usize = HITS + 1;
+pub const FIELDS: usize = EFFECTS + 1;

@@ -1,6 +1,7 @@
 //! Where the switch for a mutant goes: around the least that can be repeated without changing a scope.
 
 use super::Form;
+use crate::infix;
 use std::ops::Range;
 use tree_sitter::Node;
 
@@ -47,6 +48,27 @@ pub(super) fn is_condition(node: Node, parent: Node) -> bool {
                 .filter(|case| case.kind() == "expression_case")
                 .and_then(|case| case.parent());
             !node.is_extra() && switch.is_some_and(|switch| switch.child_by_field_name("value").is_none())
+        }
+        _ => false,
+    }
+}
+
+/// Whether a condition compares names, or their lengths, with literals. Its only effect is then its value.
+pub(super) fn is_plain(node: Node, source: &str) -> bool {
+    let sides = || ["left", "right"].into_iter().filter_map(|side| node.child_by_field_name(side));
+    let is_literal = |side: Node| {
+        side.kind() == "nil" || side.kind().ends_with("_literal") && side.kind() != "composite_literal"
+    };
+    let is_name = |side: Node| {
+        let text = &source[side.byte_range()];
+        let name = text.strip_prefix("len(").and_then(|rest| rest.strip_suffix(')')).unwrap_or(text);
+        name.chars().all(|c| c.is_alphanumeric() || c == '_')
+    };
+    match (node.kind(), infix::operator(node, source)) {
+        ("parenthesized_expression", _) => node.named_child(0).is_some_and(|inner| is_plain(inner, source)),
+        ("binary_expression", Some("&&" | "||")) => sides().all(|side| is_plain(side, source)),
+        ("binary_expression", Some("==" | "!=" | "<" | "<=" | ">" | ">=")) => {
+            sides().any(is_literal) && sides().all(|side| is_literal(side) || is_name(side))
         }
         _ => false,
     }

@@ -1,7 +1,7 @@
 //! Weaves the switches in. Line directives put each arm in a file named after its mutant, and keep all else
 //! on its own line, for tests that look and for tracing the compiler's errors back.
 
-use super::hosts::is_function;
+use super::hosts::{is_function, is_plain};
 use super::{Form, parse};
 use crate::mutation::{Host, weave};
 use crate::tree;
@@ -25,6 +25,7 @@ pub fn instrument(path: &str, source: &str, mutants: &[&Mutant]) -> String {
     let mut weaver = Weaver {
         path,
         source,
+        root: tree.root_node(),
         lines: Lines::new(source),
         loops: Vec::new(),
         labels: Vec::new(),
@@ -51,6 +52,7 @@ pub fn instrument(path: &str, source: &str, mutants: &[&Mutant]) -> String {
 struct Weaver<'a> {
     path: &'a str,
     source: &'a str,
+    root: Node<'a>,
     lines: Lines<'a>,
     /// Where the bodies of loops open.
     loops: Vec<usize>,
@@ -88,6 +90,8 @@ impl Weaver<'_> {
                 format!("if {pick} == 0 {{ {inner} }} else {arms} else {{ for {{}} }}{end}")
             }
             Form::Condition | Form::Fixed => {
+                let inner =
+                    host.compared(inner, "musterCompare", self.root, |node| is_plain(node, self.source));
                 let arms = arms(" || ", &|on, arm| format!("{on} && ({arm})"));
                 format!("({pick} == 0 && ({inner}) || {arms}){end}")
             }

@@ -74,3 +74,15 @@ fn imports_are_read_past_unknown_syntax_but_not_through_it() {
     assert_eq!(imports("package a\nimport \"b\"\nvar p = new(5)"), Some(vec!["b".into()]));
     assert_eq!(imports("package a\nimport (\"b\" 5 \"c\")\nvar p = 1"), None);
 }
+
+#[test]
+fn only_a_condition_without_effects_is_watched_for_its_value() {
+    let is_watched = |condition: &&str| {
+        let source = format!("package a\nfunc f() {{ if {condition} {{ g() }} }}");
+        instrument("a.go", &source, &found(&source).iter().collect::<Vec<_>>()).contains("musterCompare(")
+    };
+    assert!(["err != nil", "len(a) > 0 && (b == \"\" || 1 < c)"].iter().all(is_watched));
+    let others =
+        ["g() != nil", "p.n > 0", "a[0] == 1", "a == b", "len(g()) > 0", "a > 0 && g()", "<-c == 1", "ok"];
+    assert_eq!(others.iter().find(|condition| is_watched(condition)), None);
+}

@@ -4,6 +4,7 @@
 use muster_model::mutation::Mutant;
 use std::cmp::Reverse;
 use std::ops::Range;
+use tree_sitter::Node;
 
 /// A stretch of source that one switch wraps.
 #[derive(Debug)]
@@ -17,6 +18,23 @@ impl Host<'_> {
     /// Each mutant's number, with the host's text under that mutant alone.
     pub fn arms<'s>(&'s self, source: &'s str) -> impl Iterator<Item = (u32, String)> + 's {
         self.mutants.iter().map(|mutant| (mutant.number, mutant.apply_within(source, self.span.clone())))
+    }
+
+    /// The host's text. If it is a condition that `is_plain`, it passes through a call of `function` for each
+    /// mutant that fixes it, with that one's number and value.
+    pub(crate) fn compared(
+        &self,
+        text: &str,
+        function: &str,
+        root: Node,
+        is_plain: impl Fn(Node) -> bool,
+    ) -> String {
+        let node = || root.named_descendant_for_byte_range(self.span.start, self.span.end);
+        let fixing =
+            self.mutants.iter().filter(|it| it.mutator == "ConditionalExpression" && it.span == self.span);
+        fixing.filter(|_| node().is_some_and(&is_plain)).fold(text.into(), |text, mutant| {
+            format!("{function}({text}, {}, {})", mutant.number, mutant.replacement.starts_with("true"))
+        })
     }
 }
 

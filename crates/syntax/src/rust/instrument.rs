@@ -1,7 +1,7 @@
 //! Weaves the switches in. The text keeps its line numbers, and says where each switch and mutant went, so
 //! that the compiler's errors can be traced back.
 
-use super::{Form, constants, parse};
+use super::{Form, conditions, constants, parse};
 use crate::mutation::{Host, weave};
 use crate::tree;
 use muster_model::mutation::Mutant;
@@ -89,7 +89,8 @@ pub fn instrument(source: &str, mutants: &[&Mutant]) -> Instrumented {
         let body = node.child_by_field_name("body").filter(|&body| is_counted && can_count(body, source));
         body.and_then(|body| body.child(0)).inspect(|&brace| add(brace, TURN));
     }
-    let mut weaver = Weaver { flat: flatten(source, &tree), regions: Vec::new() };
+    let mut weaver =
+        Weaver { source, root: tree.root_node(), flat: flatten(source, &tree), regions: Vec::new() };
     let marked =
         weave(source, mutants.iter().copied().chain(&others), |host, inner| weaver.switch(host, &inner));
     unmark(&marked, weaver.regions)
@@ -101,12 +102,14 @@ fn can_count(body: Node, source: &str) -> bool {
         && !body.named_children(&mut body.walk()).any(|child| child.kind() == "inner_attribute_item")
 }
 
-struct Weaver {
+struct Weaver<'a> {
+    source: &'a str,
+    root: Node<'a>,
     flat: String,
     regions: Vec<Region>,
 }
 
-impl Weaver {
+impl Weaver<'_> {
     fn mark(&mut self, part: Part, mutants: Vec<u32>, text: &str) -> String {
         self.regions.push(Region { part, span: 0..0, mutants });
         format!("{OPEN}{} {text}{CLOSE}", self.regions.len() - 1)
@@ -125,6 +128,8 @@ impl Weaver {
             numbers.iter().fold((u32::MAX, 0), |(least, most), &n| (least.min(n), most.max(n)));
         let pick = format!("muster_switch::pick({least}, {most}, &{numbers:?})");
         let seen = format!("let _ = option_env!(\"{SEEN}{}\");", numbers[0]);
+        let is_plain = |node: Node| conditions::is_plain(node, self.source);
+        let inner = host.compared(inner, "muster_switch::compare", self.root, is_plain);
         let mut arms = |before: &str, after: &str| {
             let mut arms = String::new();
             for (at, mutant) in host.mutants.iter().enumerate() {

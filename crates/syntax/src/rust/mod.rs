@@ -2,6 +2,7 @@
 
 pub(crate) mod anatomy;
 mod attributes;
+mod conditions;
 mod constants;
 mod finder;
 mod instrument;

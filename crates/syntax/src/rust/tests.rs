@@ -134,3 +134,21 @@ fn a_constant_gets_a_switch_only_where_a_variable_would_mean_the_same() {
     ];
     assert_eq!(uses.iter().find(|after| is_switched("", after)), None);
 }
+
+#[test]
+fn only_a_condition_without_effects_is_watched_for_its_value() {
+    let is_watched = |condition: &&str| {
+        let source =
+            format!("fn f(s: &'a str, t: &[u8], db: &Strings) {{ let t = db; if {condition} {{ g() }} }}");
+        let found = mutants(&Rust, "src/lib.rs", &source).unwrap();
+        instrument(&source, &found.iter().map(|(mutant, _)| mutant).collect::<Vec<_>>())
+            .text
+            .contains("::compare(")
+    };
+    assert!(
+        ["self.n > 0", "s.len() < \"ab\".len() || (n == limits::MOST && c != 'x')"].iter().all(is_watched)
+    );
+    let others =
+        ["g() > 0", "a[0] == 1", "n - 1 > 0", "a < b", "db.len() > 0", "t.len() > 0", "n > 0 && g()"];
+    assert_eq!(others.iter().find(|condition| is_watched(condition)), None);
+}

@@ -103,3 +103,39 @@ fn tests_that_need_or_disturb_each_other_kill_nothing_by_that() {
     let mutants = Mutants::judge(&sandbox, &[]).are(&[("n - 2", "Killed")]);
     assert_ne!(mutants.get("n / 3")["status"], "Killed");
 }
+
+#[test]
+fn a_test_is_not_run_for_a_condition_that_it_never_turned() {
+    let source =
+        "package shop\nfunc Cap(n int) int { if n > 9 { return 9 }; if n < 0 { return 0 }; return n }";
+    let test = r#"
+        package shop
+
+        import ("os"; "testing")
+
+        func TestLow(t *testing.T) {
+            log, _ := os.OpenFile("runs", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+            log.WriteString("x")
+            Cap(1)
+        }
+        func TestBoth(t *testing.T) { if Cap(1) != 1 || Cap(12) != 9 || Cap(2) != 2 { t.Fail() } }
+    "#;
+    let sandbox = module(&[("shop.go", source), ("shop_test.go", test)]);
+    sandbox.write("muster.toml", "[mutate]\nexclude-mutators = [\"ReturnValue\", \"EqualityOperator\"]");
+    let mutants = Mutants::judge(&sandbox, &[]).are(&[
+        ("false && n > 9", "Killed"),
+        ("true || n > 9", "Killed"),
+        ("false && n < 0", "Survived"),
+    ]);
+    assert_eq!(mutants.get("false && n < 0")["coveredBy"].as_array().unwrap().len(), 2);
+
+    sandbox.edit(
+        "shop.go",
+        "if n > 9 { return 9 }; if n < 0 { return 0 }; return n",
+        "for n < 0 {}; return n",
+    );
+    sandbox.edit("shop_test.go", "Cap(12) != 9", "Cap(9) != 9");
+    sandbox.write("runs", "");
+    Mutants::judge(&sandbox, &[]).are(&[("false && n < 0", "Survived")]);
+    assert_eq!(sandbox.read("runs"), "x", "only the baseline ran it");
+}

@@ -23,6 +23,7 @@ fn what_no_switch_can_hold_still_gets_its_true_verdict() {
         pub fn count(mut n: u64) -> u64 { while n != 7 { n |= 7; } n }
         pub fn evens(all: &[u8]) -> impl Iterator<Item = &u8> { all.iter().step_by(2) }
         pub fn local(n: u8) -> u8 { const DAYS: u8 = 200 + 10; n.wrapping_add(DAYS) }
+        pub fn cap(n: u8) -> u8 { if n > 99 { 99 } else { n } }
         pub fn untested(n: u8) -> u8 { n ^ 3 }
         #[cfg(windows)]
         pub fn elsewhere(n: u8) -> u8 { n % 4 }
@@ -37,6 +38,7 @@ fn what_no_switch_can_hold_still_gets_its_true_verdict() {
         #[test] fn all() {
             assert_eq!((crate::HALF, *crate::kept(), crate::count(0)), (three(), 16, 7));
             assert_eq!(crate::local(1), 211);
+            assert_eq!([1, 100, 2].map(crate::cap), [1, 99, 2]);
             assert_eq!(crate::evens(&[1, 2, 3]).count(), 2);
         }
     "#;
@@ -61,6 +63,11 @@ fn what_no_switch_can_hold_still_gets_its_true_verdict() {
         ("n + 9", "Ignored"),
         ("1 - 2", "Ignored"),
     ]);
+    let conditions = mutants
+        .0
+        .iter()
+        .filter(|it| it["mutatorName"] == "ConditionalExpression" && it["status"] == "Killed");
+    assert_eq!(conditions.count(), 3, "both of `cap`, and the loop of `count`");
     assert!(mutants.get("n &= 7")["statusReason"].as_str().unwrap().contains("hit limit"));
     assert_eq!(sandbox.read("src/lib.rs"), before);
     assert!(!sandbox.path("target").exists() && !sandbox.path("Cargo.lock").exists());

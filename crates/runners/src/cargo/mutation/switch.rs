@@ -8,7 +8,7 @@
 use core::ffi::{c_char, c_int, c_long, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicU64};
 
 const READ_WRITE: c_int = 2;
 const SEEK_END: c_int = 2;
@@ -78,6 +78,17 @@ fn consult(mutants: &[u32]) -> usize {
         run_away();
     }
     at + 1
+}
+
+/// Passes on a condition's value, and records whether a mutant that makes it `fixed` would have changed it.
+#[inline(never)]
+pub fn compare(value: bool, mutant: usize, fixed: bool) -> bool {
+    if CHOSEN.load(Relaxed) == UNSURE && word(MODE).load(Relaxed) == RECORD {
+        let effect = word(word(EFFECTS).load(Relaxed) as usize + mutant) as *const AtomicU64 as *const AtomicU8;
+        // SAFETY: both bytes lie in that word, which no one reads until this process is gone.
+        unsafe { &*effect.add(usize::from(value != fixed)) }.store(1, Relaxed);
+    }
+    value
 }
 
 /// Only the mode may be asked for while that is off.

@@ -17,6 +17,7 @@ const (
 	musterRunaway
 	musterSteps
 	musterHits
+	musterEffects
 	musterFields
 )
 
@@ -59,6 +60,22 @@ func musterPick(mutants ...int) (picked int) {
 		}
 	}
 	return picked
+}
+
+// musterCompare passes on a condition's value, and records whether a mutant that makes it fixed would have
+// changed it.
+//
+//go:norace
+func musterCompare(value bool, mutant int, fixed bool) bool {
+	if words := musterWords; words != nil && words[musterMode] == musterRecord {
+		effect := (*[8]uint8)(musterUnsafe.Pointer(&words[int(words[musterEffects])+mutant]))
+		if value == fixed {
+			effect[0] = 1
+		} else {
+			effect[1] = 1
+		}
+	}
+	return value
 }
 
 //go:norace

@@ -58,6 +58,7 @@ pub fn read(text: &str, residents: &mut HashSet<u32>) -> Log {
         }
     }
     let reaches = hits.into_iter().map(|((id, at_import), hits)| Reach {
+        idle: Vec::new(),
         id,
         at_import,
         hits: hits.into_iter().collect(),
@@ -84,8 +85,12 @@ end "a.js::x"
 hit 4 1
 leave "a.js"
 hit 5"#;
-        let reach =
-            |id: &str, at_import, hits: &[(u32, u64)]| Reach { id: id.into(), at_import, hits: hits.into() };
+        let reach = |id: &str, at_import, hits: &[(u32, u64)]| Reach {
+            id: id.into(),
+            at_import,
+            hits: hits.into(),
+            idle: Vec::new(),
+        };
         let expected = [
             reach("", true, &[(0, 1), (3, 1)]),
             reach("a.js", false, &[(4, 1)]),
