@@ -5,8 +5,8 @@ use muster_model::Cohesion;
 use std::collections::HashMap;
 use std::time::Duration;
 
-/// Queueing, laying out the files, and starting muster and the framework.
-const ACTION: Duration = Duration::from_millis(1250);
+/// Queueing, laying out the files, and starting muster and the framework, until a run has measured them.
+const ACTION: Duration = Duration::from_millis(750);
 
 /// Fits the suites' traits to a cluster, and gives how many of the `slots` are worth filling.
 pub fn for_cluster(suites: &mut [Listed], jobs: &[Job], slots: u32) -> u32 {
@@ -42,8 +42,9 @@ mod tests {
     use std::sync::Arc;
 
     /// Simulates a run of files of 20 tests, which take 0.3 s on average, with a long tail. History is off
-    /// by up to a third. Gives the share of the workers' time that went into tests.
-    fn efficiency(tests: usize, workers: u32, action: f64) -> f64 {
+    /// by up to a third. A worker's `first` action also fetches the files. Gives the share of the workers' time
+    /// that went into tests.
+    fn efficiency(tests: usize, workers: u32, first: f64, action: f64) -> f64 {
         let mut random = fastrand::Rng::with_seed(1);
         let mut seconds = Vec::new();
         let mut jobs = Vec::new();
@@ -79,6 +80,8 @@ mod tests {
             history,
         }];
         let slots = for_cluster(&mut suites, &jobs, workers);
+        // As a run does with the cost that the last one saw.
+        suites[0].traits.batch_cost = ACTION.max(Duration::from_secs_f64(action));
         let mut queue = Queue::new(jobs, &suites, Sequence::Listed, slots);
         let mut free: BinaryHeap<_> = (0..slots).map(|slot| Reverse((Duration::ZERO, slot))).collect();
         let (mut end, mut ran) = (Duration::ZERO, 0);
@@ -86,7 +89,7 @@ mod tests {
             let busy = match queue.next(slot, now) {
                 Turn::Run(batch) => {
                     ran += batch.items.len();
-                    action
+                    (if now.is_zero() { first } else { action })
                         + batch
                             .items
                             .iter()
@@ -105,9 +108,11 @@ mod tests {
         seconds.iter().sum::<f64>() / (end.as_secs_f64() * f64::from(workers))
     }
 
+    /// The costs are what `bench/run … cluster cost` found on BuildGrid, among the 50,000 files that these tests
+    /// would fill.
     #[test]
     fn a_million_tests_keep_a_thousand_simulated_workers_busy() {
-        let efficiency = efficiency(1_000_000, 1000, ACTION.as_secs_f64());
+        let efficiency = efficiency(1_000_000, 1000, 9.7, 3.5);
         println!("simulated efficiency: {:.0}%", efficiency * 100.0);
         assert!(efficiency >= 0.8, "{efficiency}");
     }
@@ -119,7 +124,7 @@ mod tests {
             let jobs = jobs(&suites);
             for_cluster(&mut suites, &jobs, 8)
         };
-        assert_eq!([slots(&[0.1; 3]), slots(&[1.5; 3]), slots(&[60.0; 3])], [1, 4, 8]);
+        assert_eq!([slots(&[0.1; 3]), slots(&[0.9; 3]), slots(&[60.0; 3])], [1, 4, 8]);
         assert_eq!(slots(&[0.1; 2]), 8, "a new test may take any time");
     }
 

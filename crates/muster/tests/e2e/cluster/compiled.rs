@@ -91,6 +91,19 @@ fn a_library_that_the_worker_lacks_is_named_and_the_worker_can_build_instead() {
 }
 
 #[test]
+fn a_path_that_is_too_short_to_rewrite_leaves_the_build_to_the_worker() {
+    let short = tempfile::Builder::new().prefix("").rand_bytes(4).tempdir_in("/tmp").unwrap();
+    let files = [
+        ("Cargo.toml", &*format!("{}\n[lib]\ndoctest = false", MANIFEST.1)),
+        ("src/lib.rs", "#[test] fn a() {}"),
+    ];
+    let sandbox = project(&files).env("CARGO_TARGET_DIR", short.path());
+    let server = Server::start(&sandbox, &[]);
+    let ran = sandbox.muster(&["run", "--cluster", &server.address()]).code(3);
+    ran.says("too short to be rewritten").says("on the cluster's worker: `cargo` exited with code 9");
+}
+
+#[test]
 fn rust_mutants_are_compiled_at_home_and_judged_alike() {
     let source = r#"
         /// ```
