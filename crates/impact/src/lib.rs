@@ -3,6 +3,7 @@
 pub mod recorded;
 
 mod changes;
+mod crossings;
 mod imports;
 mod ownership;
 mod reach;
@@ -11,6 +12,7 @@ mod sources;
 mod words;
 
 pub use changes::{Since, changes};
+pub use crossings::add_crossings;
 pub use imports::{Reached, essential};
 pub use scope::{Portion, Scope, scope};
 pub use sources::{Memory, Sources};

@@ -86,6 +86,10 @@ pub(crate) fn attribute<'a>(graph: &Graph, changes: &'a Changes) -> Result<Touch
     });
     let patterns = patterns.collect::<Result<Vec<_>>>()?;
     let prose = globs(PROSE)?;
+    let mut readers = HashMap::<&str, Vec<usize>>::new();
+    for (at, node) in graph.projects.iter().enumerate() {
+        node.reads.iter().for_each(|path| readers.entry(path).or_default().push(at));
+    }
 
     for file in &changes.files {
         let (dir, name) = file.rsplit_once('/').unwrap_or(("", file));
@@ -101,6 +105,9 @@ pub(crate) fn attribute<'a>(graph: &Graph, changes: &'a Changes) -> Result<Touch
                 touched.projects[at].note(file, false);
                 claimed = true;
             }
+        }
+        for &at in upwards(file).filter_map(|path| readers.get(path)).flatten() {
+            touched.projects[at].note(file, false);
         }
         if file.starts_with("../") {
             continue;

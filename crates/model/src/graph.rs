@@ -20,6 +20,8 @@ pub struct Node {
     pub depends_on: Vec<usize>,
     /// Patterns for what else it reads. They may begin with `../`.
     pub inputs: Vec<String>,
+    /// The files and folders of other projects that its own files name.
+    pub reads: Vec<String>,
     /// Patterns for the names of files that count for it in any folder above it, such as a lock file.
     pub shared: Vec<&'static str>,
     /// Patterns for those of its files that no other project can use.

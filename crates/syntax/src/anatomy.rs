@@ -127,6 +127,12 @@ pub trait Anatomist: Sync {
         false
     }
 
+    /// A regex that finds imports by name without a parse. Its groups, joined by dots, are the name. None
+    /// where only a manifest lets one project import another.
+    fn import_pattern(&self) -> Option<&'static str> {
+        None
+    }
+
     fn dissect(&self, path: &str, source: &str) -> Result<Anatomy, SyntaxError>;
 
     fn linker<'a>(&self, layout: Layout<'a>) -> Box<dyn Linker + 'a>;

@@ -32,7 +32,7 @@ impl Comparison {
                 }),
                 None => muster_impact::changes(workspace.root(), &since),
             });
-            (workspace.graph(), changes.join().expect("asking git does not panic"))
+            (super::graph(workspace), changes.join().expect("asking git does not panic"))
         });
         let (graph, changes) = (graph?, changes?);
         for name in &mut words.projects {

@@ -55,7 +55,7 @@ impl Affected {
     /// With `everything`, all tests count as affected, and are recorded.
     pub(crate) fn recorded(workspace: &Workspace, everything: bool) -> Result<Self> {
         let basis = Basis::Recorded(Mutex::new(Recorded::new(workspace, everything)));
-        Ok(Self { basis, graph: workspace.graph()?, verdicts: Mutex::default() })
+        Ok(Self { basis, graph: graph(workspace)?, verdicts: Mutex::default() })
     }
 
     /// None where the record decides.
@@ -135,6 +135,12 @@ impl Affected {
         });
         Ok(listed.chain(broken).collect())
     }
+}
+
+fn graph(workspace: &Workspace) -> Result<Graph> {
+    let mut graph = workspace.graph()?;
+    muster_impact::add_crossings(&workspace.tree, &mut graph);
+    Ok(graph)
 }
 
 /// Each project's folder, with those of the projects that it depends on.

@@ -126,3 +126,45 @@ fn a_cycle_is_shown() {
     let sandbox = monorepo("[projects.api]\ndepends-on = ['cli']\n[projects.cli]\ndepends-on = ['api']");
     sandbox.muster(&["run"]).code(2).says("muster.toml:").says("api → cli → api");
 }
+
+#[test]
+fn imports_and_paths_tie_projects_that_no_manifest_does() {
+    let sandbox = Sandbox::new(&[
+        ("muster.toml", SETTINGS),
+        ("core/package.json", r#"{"name": "core"}"#),
+        ("core/src/rate.ts", ""),
+        ("core/rate.test.ts", ""),
+        ("core/rates.csv", ""),
+        ("core/other.csv", ""),
+        ("by-path/package.json", r#"{"name": "by-path"}"#),
+        ("by-path/test/a.js", "import '../../core/src/rate.js';"),
+        ("by-alias/package.json", r#"{"name": "by-alias"}"#),
+        ("by-alias/tsconfig.json", r#"{"extends": "../base.json"}"#),
+        ("base.json", r#"{"compilerOptions": {"baseUrl": ".", "paths": {"@core/*": ["core/src/*"]}}}"#),
+        ("by-alias/a.ts", "import { rate } from '@core/rate';"),
+        ("by-helper/package.json", r#"{"name": "by-helper"}"#),
+        ("by-helper/a.js", "require('../core/rate.test');"),
+        ("by-data/package.json", r#"{"name": "by-data"}"#),
+        ("by-data/src/a.js", "read('../core/rates.csv'); resolve(__dirname, '../..');"),
+        ("by-link/package.json", r#"{"name": "by-link"}"#),
+        ("lib/pyproject.toml", "[project]\nname = 'lib'"),
+        ("lib/money/__init__.py", ""),
+        ("lib/utils.py", ""),
+        ("by-name/pyproject.toml", "[project]\nname = 'by-name'"),
+        ("by-name/a.py", "from money import Euro"),
+        ("own-name/pyproject.toml", "[project]\nname = 'own-name'"),
+        ("own-name/utils/__init__.py", ""),
+        ("own-name/a.py", "import utils"),
+        ("tax/go.mod", "module shop/tax"),
+        ("tax/tax.go", "package tax"),
+        ("by-go/go.mod", "module shop/by-go"),
+        ("by-go/tax.go", "package main\nimport (\n\tt \"shop/tax\"\n)"),
+    ]);
+    sandbox.link("by-link/rates.csv", "../core/rates.csv");
+    sandbox.commit();
+    assert_eq!(reach(&sandbox, "core/other.csv"), "by-alias by-helper by-path core");
+    assert_eq!(reach(&sandbox, "core/rates.csv"), "by-alias by-data by-helper by-link by-path core");
+    assert_eq!(reach(&sandbox, "core/rate.test.ts"), "by-helper core");
+    assert_eq!(reach(&sandbox, "lib/utils.py"), "by-name lib");
+    assert_eq!(reach(&sandbox, "tax/tax.go"), "by-go tax");
+}

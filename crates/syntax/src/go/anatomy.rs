@@ -20,6 +20,10 @@ impl Anatomist for Go {
         true
     }
 
+    fn import_pattern(&self) -> Option<&'static str> {
+        Some(r#"(?m)^[ \t]*(?:import +)?(?:[\w.]+ +)?"([^"\s]+)"[ \t\r]*(?://|$)"#)
+    }
+
     fn dissect(&self, _path: &str, source: &str) -> Result<Anatomy, SyntaxError> {
         let tree = super::parse(source)?;
         let root = tree.root_node();

@@ -59,6 +59,10 @@ impl Anatomist for JavaScript {
         &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"]
     }
 
+    fn import_pattern(&self) -> Option<&'static str> {
+        Some(r#"(?:from|import|require)[ (]*["']([^."'\s][^"'\s]*)["']"#)
+    }
+
     fn dissect(&self, path: &str, source: &str) -> Result<Anatomy, SyntaxError> {
         Ok(dissect(path, source)?.0)
     }

@@ -59,6 +59,10 @@ impl Anatomist for Python {
         &["py"]
     }
 
+    fn import_pattern(&self) -> Option<&'static str> {
+        Some(r"(?m)^[ \t]*(?:from +([A-Za-z_][\w.]*) +import[\s(]*(\w+)?|import +([\w.]+))")
+    }
+
     fn dissect(&self, _path: &str, source: &str) -> Result<Anatomy, SyntaxError> {
         let source = &source.replace("\r\n", "\n");
         let tree = super::grammar::parse(source)?;
