@@ -11,6 +11,10 @@ use std::time::Duration;
 /// Starts a worker for a suite, or says in a sentence why it cannot.
 type Start<'a> = dyn Fn(&SuiteKey, Seat) -> Result<Box<dyn Worker>, String> + Sync + 'a;
 
+/// A mutant can face the tests of several projects in turn, and so can the next. A slot keeps a worker for so
+/// many of them, unless it is the only slot, which promises that no two are alive at once.
+const SUITES_KEPT: usize = 4;
+
 struct Warm {
     worker: Box<dyn Worker>,
     suite: SuiteKey,
@@ -25,7 +29,8 @@ pub struct LocalExecutor<'a> {
     /// All but the slot and the attempt hold for every worker.
     seat: Seat,
     start: Box<Start<'a>>,
-    warm: Mutex<HashMap<u32, Warm>>,
+    /// The one that was used last comes last.
+    warm: Mutex<HashMap<u32, Vec<Warm>>>,
 }
 
 impl<'a> LocalExecutor<'a> {
@@ -37,17 +42,20 @@ impl<'a> LocalExecutor<'a> {
         Self { supervisor, seat, start: Box::new(start), warm: Mutex::default() }
     }
 
-    fn warm(&self) -> MutexGuard<'_, HashMap<u32, Warm>> {
+    fn warm(&self) -> MutexGuard<'_, HashMap<u32, Vec<Warm>>> {
         self.warm.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The slot's warm worker where it will do for the batch, else a new one.
     fn worker(&self, slot: u32, batch: &Batch, monitor: &mut Monitor) -> Result<Warm, String> {
-        let warm = self.warm().remove(&slot);
-        match warm {
-            Some(warm) if warm.suite == batch.suite && warm.attempt == batch.attempt && !batch.fresh => {
-                return Ok(warm);
-            }
+        let mut others = self.warm().remove(&slot).unwrap_or_default();
+        let own = others.iter().position(|warm| warm.suite == batch.suite).map(|at| others.remove(at));
+        let room = if batch.switch.is_some() && self.seat.slots > 1 { SUITES_KEPT - 1 } else { 0 };
+        let surplus: Vec<_> = others.drain(..others.len().saturating_sub(room)).collect();
+        self.warm().insert(slot, others);
+        surplus.into_iter().for_each(|warm| self.stop(slot, warm, &mut |event| monitor.emit(event)));
+        match own {
+            Some(warm) if warm.attempt == batch.attempt && !batch.fresh => return Ok(warm),
             Some(warm) => self.stop(slot, warm, &mut |event| monitor.emit(event)),
             None => {}
         }
@@ -95,7 +103,7 @@ impl<'a> LocalExecutor<'a> {
         if flow == Flow::Retire || rest.fresh {
             self.stop(slot, warm, &mut |event| monitor.emit(event));
         } else {
-            self.warm().insert(slot, warm);
+            self.warm().entry(slot).or_default().push(warm);
         }
         if flow == Flow::Retire && (advanced || used) { Ok(()) } else { Err("its runner never reported it") }
     }
@@ -137,8 +145,6 @@ impl Executor for LocalExecutor<'_> {
 
     fn release(&self, slot: u32, sink: &mut dyn FnMut(Event)) {
         let warm = self.warm().remove(&slot);
-        if let Some(warm) = warm {
-            self.stop(slot, warm, sink);
-        }
+        warm.into_iter().flatten().for_each(|warm| self.stop(slot, warm, sink));
     }
 }

@@ -200,3 +200,26 @@ fn a_kept_vitest_process_gives_the_verdicts_of_new_ones() {
         assert!(pids.lines().collect::<HashSet<_>>().len() < pids.lines().count(), "{version}: {pids}");
     }
 }
+
+#[test]
+fn mutants_that_face_two_projects_find_both_workers_warm() {
+    let test = "require('node:test')('runs', () => {
+        require('../core').sums(1); require('fs').appendFileSync(process.env.PIDS, `${process.pid}\\n`) });";
+    let manifest =
+        json!({ "name": "app", "dependencies": { "core": "*" }, "scripts": { "test": "node --test" } })
+            .to_string();
+    let sums = format!("exports.sums = function (a) {{ {} }};", "a = a + 1; ".repeat(20));
+    let sandbox = Sandbox::new(&[
+        ("package.json", r#"{ "workspaces": ["*"] }"#),
+        ("core/package.json", r#"{ "name": "core", "scripts": { "test": "node --test" } }"#),
+        ("core/index.js", &sums),
+        ("core/a.test.js", test),
+        ("app/package.json", &manifest),
+        ("app/a.test.js", test),
+    ]);
+    let pids = sandbox.path("../pids");
+    let sandbox = sandbox.env("PIDS", pids);
+    assert!(Mutants::judge(&sandbox, &["-j2"]).0.iter().all(|mutant| mutant["status"] == "Survived"));
+    let pids = sandbox.read("../pids");
+    assert!(pids.lines().count() > 40 && pids.lines().collect::<HashSet<_>>().len() <= 8, "{pids}");
+}

@@ -128,10 +128,10 @@ class Report {
     return Object.fromEntries([...this.wishes].filter(([file, wish]) => wish.skip.length || !wish.tests.includes(file)));
   }
 
-  /** How many results each file has given that was asked for whole. */
+  /** How many results each file has given that was asked for whole, and did not fail by itself. */
   counts() {
     const narrowed = this.narrowed();
-    const counts = new Map([...this.wishes.keys()].filter((file) => !narrowed[file] && !this.decided).map((file) => [file, 0]));
+    const counts = new Map([...this.wishes.keys()].filter((file) => !narrowed[file] && !this.decided && !this.ended.has(file)).map((file) => [file, 0]));
     for (const id of this.ended) {
       const file = [...lineage(id)].find((above) => counts.has(above));
       if (file) counts.set(file, Number(counts.get(file)) + 1);
