@@ -1,7 +1,5 @@
 //! A scratch workspace, and muster run in it.
 
-#![allow(dead_code)]
-
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs;

@@ -33,6 +33,8 @@ const DIRECTIVES: [&str; 9] = [
 ];
 
 const HOOKS: [&str; 6] = ["before", "after", "beforeAll", "afterAll", "suiteSetup", "suiteTeardown"];
+/// How jest and vitest import past their mocks.
+const UNMOCKING: [&str; 4] = ["requireActual", "requireMock", "importActual", "importMock"];
 const STORING: [&str; 6] = ["set", "add", "push", "put", "assign", "defineProperty"];
 
 /// Modules and functions through which code reaches files that it does not import.
@@ -360,7 +362,7 @@ impl<'a> VisitMut<'a> for Reader<'a> {
 
     fn visit_call_expression(&mut self, call: &mut CallExpression<'a>) {
         let callee = call.callee_name().unwrap_or_default().to_owned();
-        if call.callee.is_specific_id("require") {
+        if call.callee.is_specific_id("require") || UNMOCKING.contains(&&*callee) {
             self.import(call.arguments.first().and_then(Argument::as_expression));
             return walk_mut::walk_call_expression(self, call);
         }

@@ -62,3 +62,8 @@ fn far_reaching_code_is_doubted() {
     assert!(of("function f(name) { require(name) }").parts[1].dynamic);
     assert_eq!(of("require('./a'); vi.mock('../b')").imports, ["./a", "?../b", "?./a"]);
 }
+
+#[test]
+fn an_import_past_a_mock_is_an_import() {
+    assert_eq!(of("jest.requireActual('@/a'); vi.importActual('b'); log('c');").imports, ["@/a", "b"]);
+}

@@ -104,7 +104,8 @@ impl Linker for Modules<'_> {
         let lists = PLUG_INS.captures_iter(&text).filter_map(|found| found.iter().skip(1).flatten().next());
         let names = lists.flat_map(|list| list.as_str().split(is_apart));
         let imports = names.filter(|name| !name.is_empty()).map(str::to_owned).collect();
-        let links = self.links(&format!("{folder}_"), &Anatomy { imports, ..Anatomy::default() });
+        let mut links = self.links(&format!("{folder}_"), &Anatomy { imports, ..Anatomy::default() });
+        links.files.extend(Some(format!("{folder}conftest.py")).filter(|file| self.layout.has(file)));
         // Django loads apps, views and more by name.
         Links { lost: text.contains("DJANGO_SETTINGS_MODULE").then(|| "Django's apps".into()), ..links }
     }

@@ -34,6 +34,9 @@ const STORING: [&str; 8] = ["setdefault", "append", "add", "update", "insert", "
 const IMPORTING: [&str; 5] =
     ["import_module", "__import__", "import_string", "walk_packages", "iter_modules"];
 
+/// Calls that import the module which their first argument names.
+const NAMING: [&str; 4] = ["importorskip", "DocTestSuite", "loadTestsFromName", "resolve_name"];
+
 /// Modules and functions through which code reaches files that it does not import.
 const FAR_MODULES: [&str; 8] =
     ["subprocess", "runpy", "ctypes", "cffi", "django", "pexpect", "pkg_resources", "glob"];
@@ -269,6 +272,9 @@ impl<'s> Reader<'s> {
 
     fn call(&mut self, node: Node, place: Place) {
         let callee = self.field(node, "function").rsplit('.').next().unwrap_or_default();
+        let first = node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0));
+        let named = first.filter(|first| first.kind() == "string" && NAMING.contains(&callee));
+        self.anatomy.imports.extend(named.map(|name| content(name, self.source).to_owned()));
         let part = self.part(place);
         part.keeps |= place.function.is_some() && STORING.contains(&callee);
         // The shim sees where the other ways to import lead.

@@ -79,5 +79,7 @@ fn imports_lead_to_every_file_that_they_may_mean() {
         links("src/p/q/b.py", "from .. import a\nfrom .c import x"),
         ["src/p/__init__.py", "src/p/a.py", "src/p/q/c.py"]
     );
+    assert_eq!(links("x.py", "pytest.importorskip('near'); print('p')"), ["t/near.py"]);
+    assert_eq!(linker.preloads("t/").files, ["t/conftest.py"]);
     assert_eq!(links("x.py", "patch('p.q.b.f')"), ["src/p/__init__.py", "src/p/q/b.py"]);
 }
