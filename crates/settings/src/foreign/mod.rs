@@ -43,13 +43,13 @@ impl Foreign {
                 }
                 _ => continue,
             };
-            return Self::parse(file, dialect, path, &text).map(Some);
+            return Self::parse(file, dialect, path, text).map(Some);
         }
         Ok(None)
     }
 
     fn parse(file: &'static str, dialect: Dialect, path: &[&str], text: &str) -> Result<Self, Refusal> {
-        let source = Source::read(file, dialect, path, &text)?;
+        let source = Source::read(file, dialect, path, text)?;
         let translation = translate::document(&source)?;
         let default_profile = source.keys.get("default_profile").map(|value| value.text.clone());
         Ok(Self { file, translation, default_profile })
