@@ -1,6 +1,6 @@
 //! Projects whose tests no runner knows. They are named, so that a run is never green without them.
 
-use muster_files::{Tree, is_within};
+use muster_files::{Tree, is_within, join};
 
 struct Framework {
     name: &'static str,
@@ -18,6 +18,7 @@ const FRAMEWORKS: &[Framework] = &[
     },
     Framework { name: "sbt", manifests: &["build.sbt"], sources: &[".scala", ".java"] },
     Framework { name: "Leiningen", manifests: &["project.clj"], sources: &[".clj", ".cljc"] },
+    Framework { name: "ClojureScript", manifests: &["deps.edn"], sources: &["_test.cljs"] },
     Framework { name: "Ruby", manifests: &["Gemfile", ".gemspec", "Rakefile"], sources: &[".rb"] },
     Framework {
         name: "PHP",
@@ -59,6 +60,8 @@ pub(crate) fn find(tree: &Tree) -> Vec<(&str, &'static str)> {
         let is_test = |file: &String| ends(file, framework.sources) && looks_like_test(&file[dir.len()..]);
         if !inner
             && (framework.name != "Leiningen" || is_leiningens(tree, dir))
+            // Beside a `package.json`, its test script has them.
+            && (framework.name != "ClojureScript" || !tree.has(&join(dir, "package.json")))
             && tree.under(dir).iter().any(is_test)
         {
             found.push((dir, framework.name));

@@ -136,3 +136,9 @@ fn an_old_library_in_mavens_layout_runs_once() {
     ]);
     sandbox.json(&["run"]).code(1).results(&[("shop-test::a", "assertion")]).says("(not (= 1 2))");
 }
+
+#[test]
+fn tests_that_only_clojurescript_can_run_are_named() {
+    let sandbox = Sandbox::new(&[("deps.edn", "{}"), ("test/shop_test.cljs", "(ns shop-test)")]);
+    sandbox.muster(&["run"]).code(3).says("ClojureScript");
+}
