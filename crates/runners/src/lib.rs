@@ -35,3 +35,10 @@ pub use registry::{STAGERS, find};
 pub use runner::{Found, Listing, Query, Runner, Spread, Suite};
 pub use spares::Spares;
 pub use workspace::{Project, Workspace};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A thread that panicked has already failed the run, so what it held may still be used.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

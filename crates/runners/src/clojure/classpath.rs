@@ -2,7 +2,7 @@
 //! else by Maven, once for each set of them.
 
 use super::deps::{Deps, Needs, local_root};
-use crate::Context;
+use crate::{Context, lock};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::{Cache, Key};
@@ -10,7 +10,7 @@ use muster_model::{Kind, Outcome, Refusal};
 use muster_syntax::clojure::Form;
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 const CLOJURE: &str = "org.clojure/clojure";
 
@@ -123,7 +123,7 @@ impl Request {
         // What such a version stands for changes with time.
         let moving = ["-SNAPSHOT\"", "\"RELEASE\"", "\"LATEST\""].iter().any(|word| deps.contains(word));
 
-        let _turn = FETCHING.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = lock(&FETCHING);
         let load = |entry: &str| context.cache().load::<Vec<String>>(entry);
         let known = load(&format!("{name}/{SENT}")).or_else(|| load(&entry).filter(|_| !moving));
         if let Some(known) = known.filter(|paths| paths.iter().all(|path| Utf8Path::new(path).exists())) {

@@ -1,7 +1,7 @@
 //! Starting JVMs, and handing one on from project to project.
 
 use super::classpath::Classpath;
-use crate::Context;
+use crate::{Context, lock};
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use muster_files::Key;
@@ -10,7 +10,7 @@ use muster_model::{Kind, Outcome, Seat, SuiteKey};
 use muster_supervise::{Peer, Supervisor};
 use muster_syntax::clojure::Form;
 use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 const SHIM: [(&str, &str); 5] = [
@@ -35,10 +35,6 @@ const OPTIONS: [&str; 6] = [
 /// The libraries that Clojure itself is made of.
 const RUNTIME: [&str; 3] = ["clojure", "spec.alpha", "core.specs.alpha"];
 const ARCHIVE: &str = "clojure.jsa";
-
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// All that is needed to start a JVM for a project.
 pub(super) struct Launch {
@@ -90,7 +86,7 @@ impl Launch {
         let cache = self.context.cache().dir("clojure")?;
         let key = Key::default().add(source).add(self.classpath.join(":")).finish().to_string();
         let ready = cache.join(format!("shim-{key:.24}"));
-        let _turn = locked(&PREPARING);
+        let _turn = lock(&PREPARING);
         if !ready.exists() {
             let scratch = self.context.cache().scratch()?;
             let into = scratch.path().display();
@@ -155,7 +151,7 @@ struct Idle {
 impl Pool {
     pub fn shared() -> Arc<Self> {
         static SHARED: Mutex<Weak<Pool>> = Mutex::new(Weak::new());
-        let mut shared = locked(&SHARED);
+        let mut shared = lock(&SHARED);
         let pool = shared.upgrade().unwrap_or_default();
         *shared = Arc::downgrade(&pool);
         pool
@@ -164,7 +160,7 @@ impl Pool {
     /// A JVM with a fresh classloader for the project.
     pub fn take(&self, launch: &Launch, seat: Seat) -> Option<Peer> {
         let likeness = launch.likeness(seat);
-        let mut peer = locked(&self.0).extract_if(.., |idle| idle.likeness == likeness).next()?.peer;
+        let mut peer = lock(&self.0).extract_if(.., |idle| idle.likeness == likeness).next()?.peer;
         let open = [("type", Form::Keyword("open".into())), ("classpath", Form::strings(&launch.classpath))];
         peer.send(&Form::record(open).to_string());
         Some(peer)
@@ -172,14 +168,14 @@ impl Pool {
 
     pub fn put(&self, launch: &Launch, seat: Seat, peer: Peer) {
         let Context { supervisor, key, .. } = launch.context.clone();
-        locked(&self.0).push(Idle { likeness: launch.likeness(seat), peer, supervisor, suite: key });
+        lock(&self.0).push(Idle { likeness: launch.likeness(seat), peer, supervisor, suite: key });
     }
 }
 
 impl Drop for Pool {
     /// Lets shutdown hooks run, such as those that remove containers.
     fn drop(&mut self) {
-        for mut idle in locked(&self.0).drain(..) {
+        for mut idle in lock(&self.0).drain(..) {
             idle.peer.ask(&idle.supervisor, &idle.suite, &Request::Stop, Some(Duration::ZERO));
         }
     }

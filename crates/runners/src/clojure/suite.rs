@@ -1,10 +1,10 @@
 //! One project's tests.
 
 use super::deps::{Deps, Needs};
-use super::jvm::{Launch, Pool, locked};
+use super::jvm::{Launch, Pool};
 use super::{Namespace, classpath, delegate, is_named_test, namespaces};
 use crate::polylith::to_toml;
-use crate::{Context, Listing, Query, Suite};
+use crate::{Context, Listing, Query, Suite, lock};
 use anyhow::Result;
 use muster_files::upwards;
 use muster_model::protocol::{Message, Request};
@@ -232,7 +232,7 @@ struct ClojureWorker {
 impl Worker for ClojureWorker {
     fn run(&mut self, batch: &Batch, monitor: &mut Monitor) -> Result<Flow, Halt> {
         let ready = &*self.ready;
-        let _turn = ready.sets_up.then(|| locked(&SET_UP));
+        let _turn = ready.sets_up.then(|| lock(&SET_UP));
         self.shares &= ready.shares_jvm && !batch.fresh;
         let ids = || batch.items.iter().map(|item| &*item.id);
         // A constructor is a qualified symbol, and no namespace has a slash in its name.

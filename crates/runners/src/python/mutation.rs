@@ -2,10 +2,10 @@
 //! gets a process of its own.
 
 use super::shim::{Launcher, Part};
-use super::suite::{PythonSuite, lock};
+use super::suite::PythonSuite;
 use super::{Framework, NAMES};
 use crate::mutation::{Scope, Sharing, Stage, Stager};
-use crate::{Context, Listing, Query, Suite};
+use crate::{Context, Listing, Query, Suite, lock};
 use anyhow::{Context as _, Result};
 use camino::Utf8PathBuf;
 use muster_model::mutation::{SourceFile, Switch};

@@ -1,13 +1,13 @@
 //! The process that collects a suite's tests, and the workers that come of it.
 
 use super::shim::{Launcher, Part};
-use crate::{Listing, Query, Runner, Spread, Suite};
+use crate::{Listing, Query, Runner, Spread, Suite, lock};
 use anyhow::Result;
 use muster_model::protocol::Request;
 use muster_model::{Batch, Event, Refusal, Seat, Traits};
 use muster_supervise::{Answer, Flow, Halt, Monitor, Peer, Worker};
 use serde_json::json;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// The process that listed the tests. It ends last, and gives the verdicts on the whole run.
@@ -17,10 +17,6 @@ pub(super) struct Collector {
     pub peer: Option<Peer>,
     /// It has run tests, so it is no longer as collection left it.
     used: bool,
-}
-
-pub(super) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(super) struct PythonSuite {

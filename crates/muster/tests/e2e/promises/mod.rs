@@ -144,6 +144,20 @@ fn a_timeout_ends_a_deaf_child(dialect: Dialect) {
     check(dialect, project.json(&["run", "-j1"]).code(1), &[("a", "timeout"), ("b", "passed")]);
 }
 
+fn a_flood_costs_no_memory_and_waiting_for_it_no_time(dialect: Dialect) {
+    let flood = Shell("yes 0123456789abcdef | head -c 1073741824; sleep 5");
+    let project = dialect.project(&[("a", flood), ("b", Pass), ("c", Shell(STUBBORN))]);
+    configure(&project, &format!("[[overrides]]\nfilter = '^{}$'\ntest-timeout = '5s'", dialect.id("b")));
+    let muster = project.spawn(&["run", "-j1", "--json"]);
+    project.await_line("pid");
+    let status = fs::read_to_string(format!("/proc/{}/status", muster.id())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    signal(&muster, Signal::TERM);
+    let ran = Ran::from(muster.wait_with_output().unwrap());
+    check(dialect, ran, &[("a", "passed"), ("b", "passed"), ("c", "not_run")]);
+    assert!(peak.trim_end_matches("kB").trim().parse::<u32>().unwrap() < 100 << 10, "{peak}");
+}
+
 fn mutation_bears_an_exit_and_a_kill(dialect: Dialect) {
     let project = dialect.project(&[
         ("a", Unless("calm", &Exit)),
@@ -188,7 +202,7 @@ macro_rules! hold {
 
 // The two further tests run once for each way of starting workers. A JVM is too slow to start for all.
 hold!(pytest: Pytest + a_timeout_ends_a_deaf_child + mutation_bears_an_exit_and_a_kill);
-hold!(unittest: Unittest);
+hold!(unittest: Unittest + a_flood_costs_no_memory_and_waiting_for_it_no_time);
 hold!(django: Django + mutation_bears_an_exit_and_a_kill);
 hold!(cargo: Cargo + a_timeout_ends_a_deaf_child + mutation_bears_an_exit_and_a_kill);
 hold!(go: Go + a_timeout_ends_a_deaf_child + mutation_bears_an_exit_and_a_kill);

@@ -4,12 +4,13 @@ use super::compile::Compiler;
 use crate::Context;
 use crate::javascript::detect::is_source;
 use crate::javascript::script::NodeFlags;
+use crate::lock;
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_syntax::javascript::{Format, SourceError, call_at, needs_transpiling};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 #[derive(Deserialize)]
 #[serde(tag = "about", rename_all = "lowercase")]
@@ -94,10 +95,6 @@ pub struct Service {
     flags: OnceLock<Vec<String>>,
     learnt: Mutex<Value>,
     counts: Mutex<Vec<(String, u32)>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Service {
