@@ -1,5 +1,6 @@
 //! What the languages that tree-sitter parses have in common.
 
+use crate::mutation::{Edit, Findings};
 use crate::{DEEPEST, SyntaxError};
 use std::ops::Range;
 use tree_sitter::{Node, Parser, Tree};
@@ -13,13 +14,13 @@ pub fn parse(grammar: impl Into<tree_sitter::Language>, source: &str) -> Result<
 }
 
 /// As [`parse`], for code that a compiler will check. Languages outgrow their grammars, and one new word should
-/// not cost a whole file, so the tree may have short [`gaps`].
+/// not cost a whole file, so the tree may have short gaps.
 pub fn parse_leniently(grammar: impl Into<tree_sitter::Language>, source: &str) -> Result<Tree, SyntaxError> {
     parse_but_for(grammar, source, |gap| gap.len() <= LONGEST_GAP)
 }
 
 /// The stretches that the parser did not understand.
-pub fn gaps(tree: &Tree) -> Vec<Range<usize>> {
+fn gaps(tree: &Tree) -> Vec<Range<usize>> {
     let nodes = tree.root_node().has_error().then(|| descendants(tree.root_node())).into_iter().flatten();
     nodes.filter(|node| node.is_error() || node.is_missing()).map(|node| node.byte_range()).collect()
 }
@@ -72,9 +73,12 @@ pub fn descendants(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     })
 }
 
-/// Whether a span holds a part of any gap.
-pub fn meets(span: &Range<usize>, gaps: &[Range<usize>]) -> bool {
-    gaps.iter().any(|gap| gap.start < span.end && span.start < gap.end)
+/// Leaves out the edits that touch a gap, but for those of the form that stands for a `whole` function.
+pub fn findings(tree: &Tree, mut edits: Vec<Edit>, whole: u8) -> Findings {
+    let gaps = gaps(tree);
+    let meets = |span: &Range<usize>| gaps.iter().any(|gap| gap.start < span.end && span.start < gap.end);
+    edits.retain(|edit| edit.form == whole || !meets(&edit.span));
+    Findings { edits, comments: comments(tree) }
 }
 
 pub fn comments(tree: &Tree) -> Vec<Range<usize>> {

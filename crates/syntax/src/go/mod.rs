@@ -68,9 +68,7 @@ impl Language for Go {
 
     fn find(&self, _path: &str, source: &str) -> Result<Findings, SyntaxError> {
         let tree = parse(source)?;
-        let (mut edits, gaps) = (finder::find(tree.root_node(), source), tree::gaps(&tree));
-        edits.retain(|edit| edit.form == Form::Function as u8 || !tree::meets(&edit.span, &gaps));
-        Ok(Findings { edits, comments: tree::comments(&tree) })
+        Ok(tree::findings(&tree, finder::find(tree.root_node(), source), Form::Function as u8))
     }
 }
 

@@ -69,9 +69,7 @@ impl Language for Rust {
 
     fn find(&self, _path: &str, source: &str) -> Result<Findings, SyntaxError> {
         let tree = parse(source)?;
-        let (mut edits, gaps) = (finder::find(tree.root_node(), source), tree::gaps(&tree));
-        edits.retain(|edit| edit.form == Form::Body as u8 || !tree::meets(&edit.span, &gaps));
-        Ok(Findings { edits, comments: tree::comments(&tree) })
+        Ok(tree::findings(&tree, finder::find(tree.root_node(), source), Form::Body as u8))
     }
 }
 
