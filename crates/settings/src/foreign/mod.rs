@@ -43,7 +43,7 @@ impl Foreign {
                 }
                 _ => continue,
             };
-            return Self::parse(file, dialect, path, text).map(Some);
+            return Self::parse(file, dialect, path, &text).map(Some);
         }
         Ok(None)
     }
