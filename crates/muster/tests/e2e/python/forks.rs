@@ -85,8 +85,9 @@ fn a_collection_frees_what_was_made_at_import() {
 
 #[test]
 fn a_file_does_not_meet_what_a_later_one_left() {
-    // The last two fail at first, and so start first. Each spoils its worker.
-    let late = "import os, meeting\ndef test_it():\n    os.environ['SPOILT'] = '1'\n    assert os.path.exists('mended')\n    meeting.meet()";
+    // The last two fail at first, and so start first. Each spoils its worker. They take long enough that
+    // history never packs them into one batch.
+    let late = "import os, time, meeting\ndef test_it():\n    os.environ['SPOILT'] = '1'\n    assert os.path.exists('mended'), time.sleep(1)\n    meeting.meet()";
     let early = "import os\ndef test_it(): assert 'SPOILT' not in os.environ";
     let sandbox =
         project("plain", &[MEETING, ("test_a.py", early), ("test_b.py", late), ("test_c.py", late)]);
