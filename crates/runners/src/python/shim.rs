@@ -37,6 +37,7 @@ const FILES: &[(&str, &str)] = embed![
     "_muster/places.py",
     "_muster/probes.py",
     "_muster/pytest_bonds.py",
+    "_muster/pytest_loop.py",
     "_muster/pytest_results.py",
     "_muster/pytest_runner.py",
     "_muster/pytest_session.py",

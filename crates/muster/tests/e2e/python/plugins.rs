@@ -36,7 +36,8 @@ fn coverage_is_that_of_all_workers_and_its_threshold_counts() {
 fn a_hook_at_the_sessions_end_sees_what_the_tests_left() {
     let hooks = [
         "def pytest_sessionfinish(session):\n if LEAKS: session.exitstatus = 1",
-        "def pytest_unconfigure():\n if LEAKS: raise SystemExit(1)",
+        "def check():\n if LEAKS: raise SystemExit(1)\ndef pytest_unconfigure(): check()",
+        "def check():\n assert not LEAKS\ndef pytest_configure(config): config.add_cleanup(check)",
     ];
     let leaks = "import conftest, meeting, os\n\
                  def test_it():\n    meeting.meet()\n    conftest.LEAKS += [1] * int(os.environ['MUSTER_SLOT'])\n";
@@ -46,6 +47,48 @@ fn a_hook_at_the_sessions_end_sees_what_the_tests_left() {
         let sandbox = project("plain", &files);
         sandbox.muster(&["-j2"]).code(1).says("root::pytest");
         sandbox.muster(&["-j1"]).code(0);
+    }
+}
+
+#[test]
+fn a_clean_up_that_a_test_adds_runs_in_its_fork() {
+    let test = "import meeting\n\
+                def test_it(pytestconfig):\n    meeting.meet()\n    pytestconfig.add_cleanup(lambda: 1 / 0)\n";
+    let sandbox = project("plain", &[MEETING, ("pytest.ini", ""), ("test_a.py", test), ("test_b.py", test)]);
+    sandbox.muster(&["-j2"]).code(1).says("root::pytest").says("ZeroDivisionError");
+}
+
+#[test]
+fn a_projects_own_loop_runs_the_tests() {
+    let twice = "
+        def pytest_runtestloop(session):
+            for item in [item for item in session.items if 'slow' not in item.name] * 2:
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+                item._initrequest()
+            return True
+        ";
+    let tests = "
+        runs = []
+        def test_steady(): pass
+        def test_once():
+            runs.append(1)
+            assert len(runs) == 1
+        ";
+    for environment in ["oldest", "plain"] {
+        let files =
+            [("conftest.py", twice), ("test_a.py", tests), ("test_b.py", "def test_slow(): assert 0")];
+        let sandbox = project(environment, &files);
+        let ran = sandbox.json(&["run", "-j2", "test_a.py"]).code(1);
+        ran.results(&[("test_a.py::test_steady", "passed"), ("test_a.py::test_once", "assertion")]);
+        let ran = sandbox.json(&["run", "-j2", "test_a.py::test_steady", "test_b.py"]).code(0);
+        ran.results(&[("test_a.py::test_steady", "passed"), ("test_b.py::test_slow", "skipped")]);
+
+        for objection in ["raise RuntimeError('no database')", "session.testsfailed += 1"] {
+            sandbox.write("conftest.py", &format!("def pytest_runtestloop(session): {objection}"));
+            sandbox.muster(&["run", "test_a.py"]).code(1).says("root::pytest");
+        }
+        sandbox.write("conftest.py", "def pytest_runtestloop(): pass");
+        sandbox.muster(&["run", "test_a.py"]).code(0).says("2 passed");
     }
 }
 

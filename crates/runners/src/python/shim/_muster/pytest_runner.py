@@ -127,6 +127,7 @@ class Plugin:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
         self._worker.before_project()
+        self.suite.notice_cleanups(early_config)
         options = early_config.known_args_namespace
         # muster captures: that costs less, is capped, and keeps the output of a test that crashes.
         self.suite.capture, options.capture = getattr(options, "capture", "no"), "no"

@@ -12,6 +12,7 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,8 @@ from .link import Json, failure
 
 _FINE = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
-#: These mostly print or clean up, which the collector does for all. With one of the names, they may judge.
+#: In a plug-in these print or clean up, which the collector does for all. The project's own may judge, and
+#: under mutation, where a fork saves a collection for each batch, are taken to if they have one of the names.
 _LATE_HOOKS = ("pytest_terminal_summary", "pytest_unconfigure")
 _JUDGING = frozenset({"exitstatus", "testsfailed", "exit", "_exit", "fail", "SystemExit"})
 
@@ -39,8 +41,8 @@ def silence(manager: Any, plugin: object, *hooks: str) -> None:
 
 
 class Summary:
-    def __init__(self, job: Job, session: pytest.Session) -> None:
-        self._job, self._session = job, session
+    def __init__(self, job: Job, session: pytest.Session, cleanups: list[Callable[[], None]]) -> None:
+        self._job, self._session, self._cleanups = job, session, cleanups
         self._config: Any = session.config
         manager: Any = self._config.pluginmanager
         self._manager = manager
@@ -78,15 +80,10 @@ class Summary:
         ending = self._foreign("pytest_sessionfinish", "pytest_runtestloop")
         if self._job.stage:  # A mutant is judged by its tests, and syrupy writes nothing for it.
             ending = [plugin for plugin in ending if getattr(plugin, "__name__", "") != "syrupy"]
-        late = [hook.function for name in _LATE_HOOKS for hook in self._hooks(name)]
-        return not ending and not any(map(_may_fail, late))
-
-    def warn_of_other_loops(self) -> None:
-        for hook in self._hooks("pytest_runtestloop"):
-            if _is_projects(hook.function) and not (hook.hookwrapper or getattr(hook, "wrapper", False)):
-                file = self._job.relative(hook.function.__code__.co_filename)
-                text = f"muster runs the tests itself, and does not call the pytest_runtestloop of {file}"
-                self._job.link.note(text, "warning")
+        late = [hook.function for name in _LATE_HOOKS for hook in self._hooks(name)] + self._cleanups
+        own = [function for function in map(_bare, late) if _is_projects(function)]
+        self._cleanups.clear()
+        return not ending and not (any(map(_may_fail, own)) if self._job.stage else own)
 
     def reads_output(self) -> bool:
         """Whether a plug-in may look for the tests' output in their reports."""
@@ -132,9 +129,11 @@ class Summary:
 
     def _sweep(self) -> None:
         gc.collect()
-        for plugin, name in _SWEEPERS.items():
-            sweep = getattr(self._manager.get_plugin(plugin), name, lambda _: None)
-            call = pytest.CallInfo.from_call(functools.partial(sweep, self._config), "teardown")
+        sweeps = [getattr(self._manager.get_plugin(plugin), name, None) for plugin, name in _SWEEPERS.items()]
+        steps = [functools.partial(sweep, self._config) for sweep in sweeps if sweep]
+        # The list holds only those that this fork's tests have added.
+        for step in (*reversed(self._cleanups), *steps):
+            call = pytest.CallInfo.from_call(step, "teardown")
             if call.excinfo:
                 self._job.link.end(
                     failure(self._job.label, "error", str(call.excinfo.getrepr(style="short")))
@@ -216,14 +215,18 @@ class Summary:
         return None
 
 
+def _bare(function: Any) -> Any:
+    return function.func if isinstance(function, functools.partial) else function
+
+
 def _is_projects(function: Any) -> bool:
     file = getattr(getattr(function, "__code__", None), "co_filename", None)
-    return file is not None and "-packages/" not in file and not function.__module__.startswith("_muster.")
+    if file is None or "-packages/" in file:
+        return False
+    return not file.startswith((os.path.dirname(__file__), os.path.dirname(os.__file__), "<frozen"))
 
 
 def _may_fail(function: Any) -> bool:
-    if not _is_projects(function):
-        return False
     raises = any(instruction.opname == "RAISE_VARARGS" for instruction in dis.get_instructions(function))
     return raises or not _JUDGING.isdisjoint(function.__code__.co_names)
 

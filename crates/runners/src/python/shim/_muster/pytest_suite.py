@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
@@ -13,6 +13,7 @@ from . import pytest_results, pytest_shortcuts, pytest_syrupy
 from .job import Job
 from .link import failure
 from .pytest_bonds import Bonds
+from .pytest_loop import OwnLoop
 from .pytest_session import Summary, silence
 from .suite import Suite, Test
 
@@ -29,6 +30,7 @@ class PytestSuite(Suite):
     _session: pytest.Session
     _unloaded: int
     _bonds: Bonds
+    _own_loop: OwnLoop | None
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
@@ -39,6 +41,16 @@ class PytestSuite(Suite):
         #: The last test, and the item for which its fixtures were left up.
         self._last: Test | None = None
         self._awaited: pytest.Item | None = None
+        self._cleanups: list[Callable[[], None]] = []
+
+    def notice_cleanups(self, config: Any) -> None:
+        add = config.add_cleanup
+
+        def noted(func: Callable[[], None]) -> None:
+            self._cleanups.append(func)
+            add(func)
+
+        config.add_cleanup = noted
 
     def _id(self, node: Any) -> tuple[str, str]:
         file = self.job.relative(str(node.path))
@@ -57,9 +69,8 @@ class PytestSuite(Suite):
 
     def open(self, session: pytest.Session) -> None:
         self._session, self._unloaded = session, len(self.failures)
-        self.summary = Summary(self.job, session)
-        if self.job.leads:
-            self.summary.warn_of_other_loops()
+        self.summary = Summary(self.job, session, self._cleanups)
+        self._own_loop = OwnLoop.find(self.job, session, self._conclude)
         pytest_shortcuts.take(session)
         if not self.job.stage:
             silence(session.config.pluginmanager, self, "pytest_fixture_setup")
@@ -70,7 +81,8 @@ class PytestSuite(Suite):
             entry, file = self._id(item)
             marks = list(item.iter_markers())
             tags = list(dict.fromkeys(mark.name for mark in marks if mark.name not in _MECHANICAL_MARKS))
-            self.add(self._bonds.describe(Test(entry, file, item, tags), marks))
+            test = self._bonds.describe(Test(entry, file, item, tags), marks)
+            self.add(test._replace(unit="pytest_runtestloop", whole=True) if self._own_loop else test)
         self._bonds.bind(self.tests)
         for test in self._skipped_files:
             self.add(test)
@@ -102,6 +114,9 @@ class PytestSuite(Suite):
 
     def run(self, tests: list[Test], following: Test | None, fail_fast: bool) -> bool:
         session, link = self._session, self.job.link
+        if self._own_loop:
+            self._own_loop.run([test for test in tests if isinstance(test.handle, pytest.Item)], fail_fast)
+            tests = [test for test in tests if not isinstance(test.handle, pytest.Item)]
         items = [test.handle for test in (*tests, following) if test and isinstance(test.handle, pytest.Item)]
         if items and self._awaited is not None and self._awaited is not items[0]:
             self._tear_down(items[0])
@@ -126,13 +141,17 @@ class PytestSuite(Suite):
                 return False
             finally:
                 sys.stdout, sys.stderr = streams
-            result = pytest_results.of_test(self.job, test.file, self._reports)
-            failed = result["status"] == "failed"
-            self.summary.add(test.id, failed, self._reports)
-            self.report(test, result)
-            if failed and fail_fast:
+            if self._conclude(test, self._reports) and fail_fast:
                 break
         return True
+
+    def _conclude(self, test: Test, reports: list[pytest.TestReport]) -> bool:
+        """Reports a test that has run, and says whether it failed."""
+        result = pytest_results.of_test(self.job, test.file, reports)
+        failed: bool = result["status"] == "failed"
+        self.summary.add(test.id, failed, reports)
+        self.report(test, result)
+        return failed
 
     def _stand_in(self, item: pytest.Item) -> pytest.Item | None:
         """The next test is unknown. Naming none would end the session's fixtures with every batch."""
