@@ -200,6 +200,27 @@ fn an_exit_code_that_is_set_after_the_tests_fails_the_run() {
 }
 
 #[test]
+fn a_configured_reporter_can_fail_the_run() {
+    let jest = "module.exports = class { onRunComplete() {} getLastError() { return new Error('too few') } }";
+    let vitest = "const judge = () => { process.exitCode = 1 }
+        export default { test: { reporters: ['default', { onFinished: judge, onTestRunEnd: judge }] } }";
+    for framework in ["vitest3", "vitest4", "vitest5", "jest27", "jest30"] {
+        let files = [
+            ("judge.js", jest),
+            ("jest.config.js", "module.exports = { reporters: ['default', '<rootDir>/judge.js'] }"),
+            ("vitest.config.mjs", vitest),
+            ("a.test.js", "it('a', () => { require('fs').appendFileSync('log', 'ran ') })"),
+        ];
+        let sandbox = project(framework, "", &files);
+        sandbox.muster(&[]).code(1).says("a configured reporter may fail the run");
+        sandbox.write("jest.config.js", "module.exports = { reporters: ['default'] }");
+        sandbox.write("vitest.config.mjs", "export default { test: { reporters: [['verbose', {}]] } }");
+        sandbox.muster(&[]).code(0);
+        assert_eq!(sandbox.read("log"), "ran ran ran ", "{framework}");
+    }
+}
+
+#[test]
 fn a_config_may_let_unhandled_errors_pass_and_the_next_run_knows_the_total() {
     let test = "for (const n of [1, 2]) it(`a${n}`, async () => { Promise.reject(new Error('late')); await new Promise((go) => setTimeout(go)) })";
     let sandbox = project("vitest4", "--dangerouslyIgnoreUnhandledErrors", &[("a.test.js", test)]);

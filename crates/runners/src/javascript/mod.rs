@@ -11,6 +11,7 @@ mod mutation;
 mod node;
 mod package;
 mod prepare;
+mod reporters;
 mod script;
 mod trailing;
 mod tsconfig;

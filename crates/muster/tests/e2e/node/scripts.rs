@@ -202,3 +202,26 @@ fn an_example_that_is_not_installed_is_named_and_left_out() {
     sandbox.write("examples/web/node_modules/left/package.json", "{}");
     sandbox.muster(&[]).code(1);
 }
+
+#[test]
+fn a_reporter_of_the_projects_can_fail_the_run() {
+    let node =
+        "module.exports = async function* (events) { for await (const _ of events); process.exitCode = 1 }";
+    let mocha = "module.exports = class { done(failures, exit) { exit(1) } }";
+    let cases = [
+        ("node --test --test-reporter=./judge.js", "{}", node, "require('node:test')"),
+        ("mocha -R tools/judge a.test.js", "{}", mocha, "it"),
+        ("mocha a.test.js", "reporter: ./judge.js", mocha, "it"),
+    ];
+    for (line, config, judge, declare) in cases {
+        let test = format!("{declare}('holds', () => {{}})");
+        let package = manifest(serde_json::json!({ "test": line }));
+        let files = [("judge.js", judge), ("tools/judge.js", judge), ("a.test.js", &test)];
+        for sandbox in super::with_each_toolchain(&files) {
+            sandbox.write("package.json", &package);
+            sandbox.write(".mocharc.yml", config);
+            let check = format!("package.json::{line}");
+            sandbox.json(&[]).code(1).results(&[("a.test.js::holds", "passed"), (&check, "error")]);
+        }
+    }
+}

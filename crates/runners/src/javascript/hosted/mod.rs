@@ -22,9 +22,10 @@ macro_rules! shim {
     ($($file:literal),*) => { [$((concat!("node_modules/muster/", $file), include_str!(concat!("../", $file)))),*] };
 }
 
-const SHIM: [(&str, &str); 12] = shim![
+const SHIM: [(&str, &str); 13] = shim![
     "hosted/failure.cjs",
     "hosted/report.cjs",
+    "hosted/reporters.cjs",
     "hosted/selection.cjs",
     "hosted/serve.cjs",
     "jest/circus.cjs",
@@ -125,9 +126,9 @@ impl HostedSuite {
     }
 
     /// Coverage is measured in a batch that holds the whole suite. Where all of it passed in several, as
-    /// under `serial`, its thresholds are left to the framework's own command.
-    fn line_for_coverage(&self) -> Option<String> {
-        let passed: HashSet<String> = self.noted("unmeasured").into_iter().collect();
+    /// under `serial`, its thresholds are left to the framework's own command. So are the project's reporters.
+    fn line_to_judge(&self) -> Option<String> {
+        let passed: HashSet<String> = self.noted("unjudged").into_iter().collect();
         let whole = !self.listed.is_empty() && self.listed.iter().all(|id| passed.contains(&**id));
         let own = self
             .prepared
@@ -194,7 +195,7 @@ impl Suite for HostedSuite {
         // Naming the tests may have run a global set-up, which wants its teardown.
         let mut events =
             self.take_warm().map(|mut peer| self.ask(&mut peer, &Request::Stop).events).unwrap_or_default();
-        let (context, line) = (&self.context, self.line_for_coverage().filter(|_| ran));
+        let (context, line) = (&self.context, self.line_to_judge().filter(|_| ran));
         let failure = line.and_then(|line| self.prepared.run_once(context, &line));
         let entry = |failure| Event::TestEnd(TestResult::new(context.key.test(context.key.label()), failure));
         events.extend(failure.map(entry));

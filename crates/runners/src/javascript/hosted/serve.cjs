@@ -7,6 +7,7 @@ const path = require('node:path');
 const { promisify } = require('node:util');
 const { failure } = require('./failure.cjs');
 const Report = require('./report.cjs');
+const { mayJudge } = require('./reporters.cjs');
 
 /**
  * @typedef {object} Setting What muster says on the first line.
@@ -23,6 +24,7 @@ const Report = require('./report.cjs');
  * @typedef {object} Framework
  * @property {() => Promise<Set<string>>} files Relative to the workspace.
  * @property {() => boolean} measuresCoverage
+ * @property {() => unknown[]} reporters Those that the project has configured.
  * @property {() => boolean} isSerial Whether the project forbids running two files at once.
  * @property {(report: Report, listed: (file: string, id: string, tags?: string[]) => void) => Promise<void>} list
  * @property {(report: Report, whole: boolean) => Promise<boolean>} run Gives the framework's own verdict.
@@ -110,6 +112,8 @@ async function serve(open, preload) {
   /** Tells muster what it needs only when the suite is over. @param {string} name @param {unknown[]} facts */
   const note = (name, facts) => fs.appendFileSync(path.join(setting.scratch, name), facts.map((fact) => `${JSON.stringify(fact)}\n`).join(''));
 
+  const hasJudge = () => framework.reporters().some(mayJudge);
+
   /** @param {any} request */
   const answer = async (request) => {
     process.exitCode = 0;
@@ -123,7 +127,7 @@ async function serve(open, preload) {
     const found = [...(await framework.files())];
     const files = new Set(framework.measuresCoverage() ? found : found.filter((file) => !isWithin(file, setting.nested)));
     if (request.type === 'list') {
-      if (framework.measuresCoverage() || framework.isSerial()) fs.writeFileSync(path.join(setting.scratch, 'indivisible'), '');
+      if (framework.measuresCoverage() || framework.isSerial() || hasJudge()) fs.writeFileSync(path.join(setting.scratch, 'indivisible'), '');
       const wanted = [...files].filter((file) => setting.within.length === 0 || isWithin(file, setting.within));
       report = new Report(send, { tests: wanted, skip: [], ordered: false, fail_fast: false }, files);
       if (setting.exact && wanted.length) {
@@ -148,9 +152,11 @@ async function serve(open, preload) {
     report.finish(wishes.size === 0 || ((await framework.run(report, whole)) && !process.exitCode));
     if (request.switch) return;
     note('counts', report.counts());
-    if (whole || !framework.measuresCoverage()) return;
-    if (!fs.existsSync(path.join(setting.scratch, 'unmeasured'))) send({ type: 'note', level: 'info', text: 'coverage is not measured for a part of a suite' });
-    note('unmeasured', report.failed || request.skip.length ? [] : request.tests);
+    const isUnmeasured = !whole && framework.measuresCoverage();
+    if (!isUnmeasured && !hasJudge()) return;
+    const text = isUnmeasured ? 'coverage is not measured for a part of a suite' : "a configured reporter may fail the run, so the framework's own command runs once all tests pass";
+    if (!fs.existsSync(path.join(setting.scratch, 'unjudged'))) send({ type: 'note', level: 'info', text });
+    note('unjudged', report.failed || request.skip.length ? [] : request.tests);
   };
 
   let mostMemory = 0;

@@ -115,6 +115,10 @@ class Jest {
     return Boolean(this.#own.runInBand);
   }
 
+  reporters() {
+    return this.#own.reporters ?? [];
+  }
+
   measuresCoverage() {
     return this.#own.collectCoverage;
   }

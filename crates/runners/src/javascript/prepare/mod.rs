@@ -8,7 +8,7 @@ pub use launch::Launch;
 use super::package::{MANIFEST, Package};
 use super::script::{Invocation, Step, TestScript};
 use super::tsconfig::Tsconfig;
-use super::{Framework, Trailing, coverage, turbo};
+use super::{Framework, Trailing, coverage, reporters, turbo};
 use crate::Context;
 use anyhow::Result;
 use camino::Utf8PathBuf;
@@ -115,9 +115,11 @@ impl Steps {
     /// A check that follows another step after the tests may need that step, and so keeps its place.
     fn set_checks_apart(&mut self) {
         let script = &mut self.script;
-        let measuring =
-            script.invocations.iter().filter(|it| coverage::is_needed(&self.dir, &self.package, script, it));
-        self.checks = measuring.map(|invocation| Step::of(invocation.line.clone())).collect();
+        let (dir, package) = (&self.dir, &self.package);
+        let judging = script.invocations.iter().filter(|it| {
+            coverage::is_needed(dir, package, script, it) || reporters::has_own(dir, package, it)
+        });
+        self.checks = judging.map(|invocation| Step::of(invocation.line.clone())).collect();
         self.checks.extend(script.before.extract_if(.., |step| step.check));
         let leading = script.after.iter().take_while(|step| step.check).count();
         self.checks.extend(script.after.drain(..leading));

@@ -28,6 +28,8 @@ class Vitest {
   #parts = [];
   /** @type {any} */
   #reporter;
+  /** @type {unknown[]} */
+  #configured = [];
   #measures = false;
   #measuring = false;
   #ready = false;
@@ -47,7 +49,7 @@ class Vitest {
     process.env.MUSTER_VITEST_RUNNER = module(major > 4 || (major === 4 && minor > 0) ? 'index.js' : 'runners.js');
 
     const { createVitest, parseCLI } = await import(module('node.js'));
-    const { filter, options: { exclude, reporter: _, ...options } } = parseCLI(['vitest', ...args]);
+    const { filter, options: { exclude, reporter: named, ...options } } = parseCLI(['vitest', ...args]);
     const relay = Object.fromEntries(HOOKS.map((hook) => [hook, (/** @type {any[]} */ ...news) => this.#reporter?.[hook](...news)]));
     Object.assign(options, { run: true, watch: false, bail: 0, ui: false, reporters: [relay] });
     if (exclude) options.cliExclude = [exclude].flat();
@@ -63,7 +65,8 @@ class Vitest {
       if (typeof test.maxWorkers !== 'string') test.maxWorkers = Math.min(test.maxWorkers ?? slots, slots);
       if (major < 4) test.minWorkers ??= 1;
     };
-    const plugins = [{ name: 'muster', enforce: 'post', config: limit }];
+    const notice = (/** @type {any} */ { test }) => void (this.#configured = [named ?? test?.reporters ?? []].flat());
+    const plugins = [{ name: 'muster', enforce: 'post', config: limit }, { name: 'muster:reporters', config: { order: 'pre', handler: notice } }];
     const vitest = (this.#vitest = await createVitest('test', options, { plugins }, { cliFilters: filter }));
     // vitest 3 gives up the whole run when it writes to a test process that has died.
     for (const listener of process.listeners('unhandledRejection')) {
@@ -120,6 +123,10 @@ class Vitest {
 
   isSerial() {
     return this.#vitest.config.fileParallelism === false;
+  }
+
+  reporters() {
+    return this.#configured;
   }
 
   measuresCoverage() {
