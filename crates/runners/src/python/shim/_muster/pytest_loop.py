@@ -81,7 +81,8 @@ class OwnLoop:
             return
         del self._running[report.nodeid]
         # A loop may repeat a test. Only its first result and its first failure are news.
-        if test.id not in self._failed or (not self._failed[test.id] and any(each.failed for each in reports)):
+        first_failure = not self._failed.get(test.id) and any(each.failed for each in reports)
+        if test.id not in self._failed or first_failure:
             self._failed[test.id] = self._conclude(test, reports)
         if self._failed[test.id] and self._fail_fast:
             self._session.shouldfail = "muster needs no more than one failure"
