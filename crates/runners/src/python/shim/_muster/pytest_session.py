@@ -130,9 +130,10 @@ class Summary:
     def _sweep(self) -> None:
         gc.collect()
         sweeps = [getattr(self._manager.get_plugin(plugin), name, None) for plugin, name in _SWEEPERS.items()]
-        steps = [functools.partial(sweep, self._config) for sweep in sweeps if sweep]
         # The list holds only those that this fork's tests have added.
-        for step in (*reversed(self._cleanups), *steps):
+        steps = self._cleanups[::-1]
+        steps += [functools.partial(sweep, self._config) for sweep in sweeps if sweep]
+        for step in steps:
             call = pytest.CallInfo.from_call(step, "teardown")
             if call.excinfo:
                 self._job.link.end(
