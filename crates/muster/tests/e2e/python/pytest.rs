@@ -154,16 +154,22 @@ fn an_interrupt_ends_fixtures_and_the_session() {
         def server():
             yield
             open('log', 'a').write('fixture ')
-        def pytest_unconfigure(): open('log', 'a').write('session')
+        def HOOK(): open('log', 'a').write('session ')
         ";
     let test = "import time\ndef test_a():\n    open('started', 'w').write('\\n')\n    time.sleep(600)\n";
-    for jobs in ["1", "2"] {
-        let sandbox = project("plain", &[("conftest.py", conftest), ("test_a.py", test)]);
+    // A fork has no session of its own, so with the hook each process has one, as under xdist.
+    for (jobs, hook, ended) in [
+        ("1", "pytest_unconfigure", "fixture session "),
+        ("2", "pytest_unconfigure", "fixture session "),
+        ("2", "no_hook", "fixture "),
+    ] {
+        let sandbox =
+            project("plain", &[("conftest.py", &conftest.replace("HOOK", hook)), ("test_a.py", test)]);
         let child = sandbox.spawn(&["-j", jobs]);
         sandbox.await_line("started");
         signal(&child, rustix::process::Signal::INT);
         Ran::from(child.wait_with_output().unwrap()).code(130);
-        assert_eq!(sandbox.read("log"), "fixture session");
+        assert_eq!(sandbox.read("log").replace("session session ", "session "), ended);
     }
 }
 

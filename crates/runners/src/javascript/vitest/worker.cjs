@@ -51,7 +51,7 @@ class Vitest {
     const { createVitest, parseCLI } = await import(module('node.js'));
     const { filter, options: { exclude, reporter: named, ...options } } = parseCLI(['vitest', ...args]);
     const relay = Object.fromEntries(HOOKS.map((hook) => [hook, (/** @type {any[]} */ ...news) => this.#reporter?.[hook](...news)]));
-    Object.assign(options, { run: true, watch: false, bail: 0, ui: false, reporters: [relay] });
+    Object.assign(options, { run: true, watch: false, bail: 0, ui: false });
     if (exclude) options.cliExclude = [exclude].flat();
     if (update) options.update = true;
     if (filter.some((/** @type {string} */ path) => /:\d+$/.test(path))) options.includeTaskLocation ??= true;
@@ -60,13 +60,17 @@ class Vitest {
     if (options.typecheck?.only) options.typecheck.enabled ??= true;
     if (!coverage) options.coverage = { enabled: false };
     // vitest leaves a core to its reporters. A lower limit of the project's holds; a higher one yields to -j.
-    const limit = (/** @type {any} */ { test }) => {
-      if (!test) return;
+    const limit = (/** @type {any} */ test) => {
       if (typeof test.maxWorkers !== 'string') test.maxWorkers = Math.min(test.maxWorkers ?? slots, slots);
       if (major < 4) test.minWorkers ??= 1;
     };
-    const notice = (/** @type {any} */ { test }) => void (this.#configured = [named ?? test?.reporters ?? []].flat());
-    const plugins = [{ name: 'muster', enforce: 'post', config: limit }, { name: 'muster:reporters', config: { order: 'pre', handler: notice } }];
+    const configure = (/** @type {any} */ config) => {
+      const test = (config.test ??= {});
+      limit(test);
+      this.#configured = [named ?? test.reporters ?? []].flat();
+      test.reporters = [relay];
+    };
+    const plugins = [{ name: 'muster', enforce: 'post', config: configure }];
     const vitest = (this.#vitest = await createVitest('test', options, { plugins }, { cliFilters: filter }));
     // vitest 3 gives up the whole run when it writes to a test process that has died.
     for (const listener of process.listeners('unhandledRejection')) {
