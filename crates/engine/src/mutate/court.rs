@@ -6,8 +6,8 @@ use muster_files::Digest;
 use muster_model::mutation::{Reach, Switch};
 use muster_model::{Batch, Event, Executor, Item, TestResult};
 use muster_supervise::{Supervisor, clock};
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 /// How often a spare slot looks whether it is needed.
@@ -40,7 +40,7 @@ pub struct Court<'a> {
     slots: u32,
     /// How many more slots may stand in for those that wait out a hang.
     spares: u32,
-    waiting: AtomicU32,
+    waiting: Mutex<HashSet<u32>>,
     floor: RwLock<()>,
 }
 
@@ -74,7 +74,7 @@ impl Ran {
 
 impl<'a> Court<'a> {
     pub fn new(executor: &'a dyn Executor, supervisor: &'a Supervisor, slots: u32) -> Self {
-        Self { executor, supervisor, slots, spares: 0, waiting: 0.into(), floor: RwLock::new(()) }
+        Self { executor, supervisor, slots, spares: 0, waiting: Mutex::default(), floor: RwLock::new(()) }
     }
 
     pub fn with_spares(mut self, spares: u32) -> Self {
@@ -83,11 +83,18 @@ impl<'a> Court<'a> {
     }
 
     /// Does something that will most likely only wait, while a spare slot uses the core.
-    pub fn idling<T>(&self, wait: impl FnOnce() -> T) -> T {
-        self.waiting.fetch_add(1, Ordering::Relaxed);
+    pub fn idling<T>(&self, slot: u32, wait: impl FnOnce() -> T) -> T {
+        let begins = lock(&self.waiting).insert(slot);
         let answer = wait();
-        self.waiting.fetch_sub(1, Ordering::Relaxed);
+        if begins {
+            lock(&self.waiting).remove(&slot);
+        }
         answer
+    }
+
+    /// The lowest slots that do not wait are the ones that work.
+    fn is_needed(&self, slot: u32) -> bool {
+        slot < self.slots + lock(&self.waiting).iter().filter(|&&other| other < slot).count() as u32
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -100,7 +107,7 @@ impl<'a> Court<'a> {
         let is_open = || next.load(Ordering::Relaxed) < count && !self.is_stopped();
         let work = |slot: u32| {
             while is_open() {
-                if slot >= self.slots + self.waiting.load(Ordering::Relaxed) {
+                if !self.is_needed(slot) {
                     std::thread::park_timeout(STANDBY);
                 } else if let Some(at) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&at| at < count) {
                     let answer = job(slot, at);

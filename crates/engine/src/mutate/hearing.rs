@@ -98,7 +98,7 @@ impl Hearing<'_> {
             let hasty = hasty && look == 0;
             let items = self.items(cases, look - i32::from(hasty), accused.at_import);
             let run = || self.court.run(slot, group, items, switch, manner);
-            let ran = if hung { self.court.idling(run) } else { run() };
+            let ran = if hung { self.court.idling(slot, run) } else { run() };
             let catch = self.catch(&ran, cases);
             if ran.runaway {
                 return Finding::Caught(Catch { failure: None, timeout: true, ..catch });

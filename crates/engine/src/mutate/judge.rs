@@ -249,9 +249,13 @@ impl<'a> Judge<'a> {
 
     /// Waits out a hang only once the tests that do not hang have had their chance.
     fn face_all(&self, bout: Bout, all: &[u32], mut stalled: Vec<u32>) -> Finding {
+        let face = |cases: &[u32], hasty, stalled: &[u32]| match stalled {
+            [] => self.face(bout, cases, hasty),
+            _ => self.hearing.court.idling(bout.slot, || self.face(bout, cases, hasty)),
+        };
         while stalled.len() < STALLS && all.len() > stalled.len().max(1) {
             let others: Vec<_> = all.iter().copied().filter(|case| !stalled.contains(case)).collect();
-            match self.face(bout, &others, true) {
+            match face(&others, true, &stalled) {
                 Finding::Stalled(case) => stalled.push(case),
                 finding if stalled.is_empty() || matches!(finding, Finding::Caught(_)) => return finding,
                 _ => break,
@@ -259,10 +263,10 @@ impl<'a> Judge<'a> {
         }
         // The first to stall was the likeliest killer. It may have needed only a little longer, where an
         // earlier one of `all` would hang for good.
-        let first = stalled.first().filter(|_| all.len() > 1).map(|&case| self.face(bout, &[case], false));
+        let first = stalled.first().filter(|_| all.len() > 1).map(|&case| face(&[case], false, &stalled));
         first
             .filter(|finding| matches!(finding, Finding::Caught(_)))
-            .unwrap_or_else(|| self.face(bout, all, false))
+            .unwrap_or_else(|| face(all, false, &stalled))
     }
 
     /// One hearing, from which the odds and the costs learn.

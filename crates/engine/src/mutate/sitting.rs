@@ -29,6 +29,9 @@ use std::time::Duration;
 const TIMEOUT: Duration = Duration::from_secs(5);
 const TIMEOUT_FACTOR: f64 = 1.5;
 
+/// Mutants that hang come in runs, which would hold up every slot of a small machine.
+const FEWEST_SPARES: u32 = 6;
+
 /// Unless the settings give a cap, a process may hold this many times what any did before the first
 /// mutant, and never less than the least.
 const MEMORY_FACTOR: u64 = 3;
@@ -109,7 +112,7 @@ impl Sitting<'_> {
         let spares = if setting.workspace.settings.document.test.jobs.is_some() || setting.slots == 1 {
             0
         } else {
-            setting.slots
+            setting.slots.max(FEWEST_SPARES)
         };
         let court = Court::new(&executor, setting.supervisor, setting.slots).with_spares(spares);
         let groups = suites::groups(setting.workspace, &session, &*stage);
