@@ -86,8 +86,8 @@ def torment(bench: Bench, title: str, kills: int, scratch: Path) -> None:
         if verdicts(resumed) != verdicts(whole):
             sys.exit("the resumed run has other verdicts")
     measure(Side("muster", command, env), project)
-    left = [*(scratch / "tmp").iterdir(), *project.glob(".muster/cache/scratch/*")]
-    print(f"{title}: {kills} kills, {len(left)} scratch folders left after the next run", dict(states) or "")
+    left = [path.name for path in (*(scratch / "tmp").iterdir(), *project.glob(".muster/cache/scratch/*"))]
+    print(f"{title}: {kills} kills; after the next run these are left: {left}", dict(states) or "")
 
 
 def main(bench: Bench) -> None:

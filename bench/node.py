@@ -64,9 +64,11 @@ def race_generated(bench: Bench, files: int, rounds: int) -> None:
 def race_mocha(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         typescript_suite.write(Path(scratch), 200, install_peers(bench.peers), mocha=True)
+        subprocess.run(["node_modules/.bin/tsc", "--noCheck"], cwd=scratch, check=True)
         sides = [
             Side("muster", [bench.muster, "run", "--no-typecheck"], count=passed),
             Side("mocha with tsx", ["node_modules/.bin/mocha", "--import=tsx", "test/*.ts"], count=passed),
+            Side("mocha, compiled beforehand", ["node_modules/.bin/mocha", "dist/test/*.js"], count=passed),
         ]
         bench.race("generated mocha", Path(scratch), sides)
 
