@@ -16,6 +16,10 @@ const WORTH_SPLITTING: f64 = 0.04;
 /// unit's tests are slow.
 const STARTING: f64 = 0.15;
 
+/// How many times a worker's start the work that is left must take, for another worker to pay. Its start slows
+/// the others down, and a suite's first tests, which give the pace, run cold.
+const STARTS_TO_PAY: f64 = 2.0;
+
 /// No batch is cut shorter than this many seconds, nor than this many times its fixed price.
 const SHORTEST_BATCH: f64 = 0.002;
 const PRICES_PER_BATCH: f64 = 8.0;
@@ -130,7 +134,7 @@ impl Queue {
         same.or_else(|| open().position(|unit| allowed(unit) && free(unit)))
     }
 
-    /// Whether a suite's workers will be through with it before another could get ready.
+    /// Whether a suite's workers will be through with it before another could pay for its start.
     fn is_served(&self, suite: usize, now: Duration) -> bool {
         let cost = self.suites[suite].1.worker_cost;
         if cost.is_zero() || !self.owned.values().any(|owned| owned.rest.suite == suite) {
@@ -141,8 +145,9 @@ impl Queue {
         let units = || self.waiting.iter().filter(|unit| unit.suite == suite);
         let known = units().any(|unit| unit.jobs.iter().any(|job| job.past.is_some()));
         let pace = (spent.as_secs_f64() / taken).max(if known { 1.0 } else { 0.0 });
+        let left = units().map(|unit| unit.weight).sum::<f64>() * pace;
         // A run that has gone on for long may be stuck in a test.
-        spent < 2 * cost && units().map(|unit| unit.weight).sum::<f64>() * pace < cost.as_secs_f64()
+        spent < 2 * cost && left < STARTS_TO_PAY * cost.as_secs_f64()
     }
 
     fn take(&mut self, slot: u32, warm: Option<usize>, now: Duration) -> Option<Unit> {

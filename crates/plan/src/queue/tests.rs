@@ -171,11 +171,11 @@ fn a_second_worker_starts_only_if_the_first_will_not_be_through() {
         queue.batch(0, 0);
         queue.turn(1, millis)
     };
-    assert_eq!([second(&[0.9, 0.4, 0.3], 0), second(&[0.9, 0.7, 0.6], 0)], ["Wait", "b"]);
-    // The first file has taken twice its time, so the others will too.
-    assert_eq!([second(&[0.5, 0.4, 0.3], 600), second(&[0.5, 0.4, 0.3], 1000)], ["Wait", "b"]);
+    assert_eq!([second(&[1.5, 1.0, 0.9], 0), second(&[1.5, 1.1, 1.0], 0)], ["Wait", "b"]);
+    // The first file has taken thrice its time, so the others will too.
+    assert_eq!([second(&[0.5, 0.4, 0.3], 1400), second(&[0.5, 0.4, 0.3], 1500)], ["Wait", "b"]);
     assert_eq!([second(&[9.0, 0.2, 0.1], 1900), second(&[9.0, 0.2, 0.1], 2100)], ["Wait", "b"]);
-    assert_eq!([second(&[], 400), second(&[], 600)], ["Wait", "b"]);
+    assert_eq!([second(&[], 900), second(&[], 1100)], ["Wait", "b"]);
 }
 
 #[test]
