@@ -237,9 +237,8 @@ impl<'a> Judge<'a> {
             if probe.is_empty() || probe.len() == all.len() || 2.0 * wasted > cost(all) {
                 break;
             }
-            match self.face(bout, &probe, true) {
+            match self.glance(bout, &probe, stalled) {
                 caught @ Finding::Caught(_) => return Some(caught),
-                Finding::Stalled(case) => stalled.push(case),
                 Finding::Missed(_) if are_apart => all.retain(|case| probe.binary_search(case).is_err()),
                 _ => {}
             }
@@ -249,24 +248,44 @@ impl<'a> Judge<'a> {
 
     /// Waits out a hang only once the tests that do not hang have had their chance.
     fn face_all(&self, bout: Bout, all: &[u32], mut stalled: Vec<u32>) -> Finding {
-        let face = |cases: &[u32], hasty, stalled: &[u32]| match stalled {
-            [] => self.face(bout, cases, hasty),
-            _ => self.hearing.court.idling(bout.slot, || self.face(bout, cases, hasty)),
-        };
         while stalled.len() < STALLS && all.len() > stalled.len().max(1) {
             let others: Vec<_> = all.iter().copied().filter(|case| !stalled.contains(case)).collect();
-            match face(&others, true, &stalled) {
-                Finding::Stalled(case) => stalled.push(case),
+            match self.glance(bout, &others, &mut stalled) {
+                Finding::Stalled(_) => {}
                 finding if stalled.is_empty() || matches!(finding, Finding::Caught(_)) => return finding,
                 _ => break,
             }
         }
         // The first to stall was the likeliest killer. It may have needed only a little longer, where an
         // earlier one of `all` would hang for good.
-        let first = stalled.first().filter(|_| all.len() > 1).map(|&case| face(&[case], false, &stalled));
-        first
-            .filter(|finding| matches!(finding, Finding::Caught(_)))
-            .unwrap_or_else(|| face(all, false, &stalled))
+        self.expecting(bout, &stalled, || {
+            let first =
+                stalled.first().filter(|_| all.len() > 1).map(|&case| self.face(bout, &[case], false));
+            first
+                .filter(|finding| matches!(finding, Finding::Caught(_)))
+                .unwrap_or_else(|| self.face(bout, all, false))
+        })
+    }
+
+    /// A hasty hearing, which notes the case that stalls.
+    fn glance(&self, bout: Bout, cases: &[u32], stalled: &mut Vec<u32>) -> Finding {
+        let finding = self.expecting(bout, stalled, || self.face(bout, cases, true));
+        if let Finding::Stalled(case) = finding {
+            stalled.push(case);
+            // A slow loop may pass the hit limit of one test long before that of a whole batch.
+            if stalled.len() == 1
+                && cases.len() > 1
+                && let caught @ Finding::Caught(_) = self.face(bout, &[case], true)
+            {
+                return caught;
+            }
+        }
+        finding
+    }
+
+    /// Once a case has stalled, more hearings are expected to.
+    fn expecting(&self, bout: Bout, stalled: &[u32], hear: impl FnOnce() -> Finding) -> Finding {
+        if stalled.is_empty() { hear() } else { self.hearing.court.idling(bout.slot, hear) }
     }
 
     /// One hearing, from which the odds and the costs learn.
