@@ -88,7 +88,7 @@ def beside_stryker(bench: Bench, name: str, scratch: Path) -> None:
         muster(bench, ours, env),
         Side("Stryker", command, env, cwd=copy(bench, name, scratch / "theirs")),
     ]
-    timings = bench.race(name, copy(bench, name, scratch / "ours"), sides, rounds=1, warm_up=False)
+    timings = bench.race(name, copy(bench, name, scratch / "ours"), sides, rounds=3, warm_up=False)
     rates(timings, [judged(ours), judged(theirs)])
     shared = (places(ours) & places(theirs)).total()
     print(f"  muster makes {shared} of Stryker's {places(theirs).total()} mutants, by position and kind")
