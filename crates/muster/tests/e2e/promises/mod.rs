@@ -128,10 +128,14 @@ fn a_file_that_does_not_load_fails_until_its_tests_ran(dialect: Dialect) {
 fn a_retry_shows_as_flaky_and_output_is_capped(dialect: Dialect) {
     let second_try = r#"[ -z "$(cat)" ] && [ "$MUSTER_RUN,$MUSTER_SLOT,$MUSTER_ATTEMPT" = 0,0,2 ]"#;
     let flood = "echo first; yes 0123456789abcdef | head -c 20000000; echo; echo final; false";
-    // The flood comes first, as a command's stderr may overtake the result of the test before.
-    let project = dialect.project(&[("a", Shell(flood)), ("b", Shell(second_try))]);
+    // A command's stderr may overtake the result of the test before, so there the flood comes first.
+    let (flaky, flooding) = if dialect == Dialect::Command { ("b", "a") } else { ("a", "b") };
+    let mut tests = [(flaky, Shell(second_try)), (flooding, Shell(flood))];
+    tests.sort_by_key(|test| test.0);
+    let project = dialect.project(&tests);
     let ran = project.json(&["run", "-j1", "--retries", "1"]).code(1);
-    let output = check(dialect, ran, &[("a", "failed"), ("b", "flaky")]).text(&dialect.id("a"), "output");
+    let output =
+        check(dialect, ran, &[(flaky, "flaky"), (flooding, "failed")]).text(&dialect.id(flooding), "output");
     assert!(
         output.len() < 300_000 && ["first", "bytes cut", "final"].iter().all(|text| output.contains(text)),
         "{output:.500}"

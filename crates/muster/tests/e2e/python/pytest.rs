@@ -158,10 +158,10 @@ fn an_interrupt_ends_fixtures_and_the_session() {
         ";
     let test = "import time\ndef test_a():\n    open('started', 'w').write('\\n')\n    time.sleep(600)\n";
     // A fork has no session of its own, so with the hook each process has one, as under xdist.
-    for (jobs, hook, ended) in [
-        ("1", "pytest_unconfigure", "fixture session "),
-        ("2", "pytest_unconfigure", "fixture session "),
-        ("2", "no_hook", "fixture "),
+    for (jobs, hook, endings) in [
+        ("1", "pytest_unconfigure", &["fixture session "][..]),
+        ("2", "pytest_unconfigure", &["fixture session ", "fixture session session "]),
+        ("2", "no_hook", &["fixture "]),
     ] {
         let sandbox =
             project("plain", &[("conftest.py", &conftest.replace("HOOK", hook)), ("test_a.py", test)]);
@@ -169,7 +169,8 @@ fn an_interrupt_ends_fixtures_and_the_session() {
         sandbox.await_line("started");
         signal(&child, rustix::process::Signal::INT);
         Ran::from(child.wait_with_output().unwrap()).code(130);
-        assert_eq!(sandbox.read("log").replace("session session ", "session "), ended);
+        let log = sandbox.read("log");
+        assert!(endings.contains(&log.as_str()), "-j {jobs} with {hook}: {log}");
     }
 }
 
