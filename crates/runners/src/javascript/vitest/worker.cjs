@@ -59,14 +59,11 @@ class Vitest {
     if (MUTATING) Object.assign(options, { isolate: true, typecheck: { enabled: false } });
     if (options.typecheck?.only) options.typecheck.enabled ??= true;
     if (!coverage) options.coverage = { enabled: false };
-    // vitest leaves a core to its reporters. A lower limit of the project's holds; a higher one yields to -j.
-    const limit = (/** @type {any} */ test) => {
-      if (typeof test.maxWorkers !== 'string') test.maxWorkers = Math.min(test.maxWorkers ?? slots, slots);
-      if (major < 4) test.minWorkers ??= 1;
-    };
     const configure = (/** @type {any} */ config) => {
       const test = (config.test ??= {});
-      limit(test);
+      // vitest leaves a core to its reporters. A lower limit of the project's holds; a higher one yields to -j.
+      if (typeof test.maxWorkers !== 'string') test.maxWorkers = Math.min(test.maxWorkers ?? slots, slots);
+      if (major < 4) test.minWorkers ??= 1;
       this.#configured = [named ?? test.reporters ?? []].flat();
       test.reporters = [relay];
     };
