@@ -95,6 +95,13 @@ impl Shelf {
     }
 }
 
+impl Drop for Shelf {
+    /// Closing is not enough: a child that another thread is starting holds the lock until its exec.
+    fn drop(&mut self) {
+        let _ = self.lock.unlock();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -109,6 +116,8 @@ mod tests {
         let kept = first.put(&dir.join("a.test")).unwrap();
         second.clear_but([]);
         assert!(first.has(&kept));
+        // What a child of another thread holds between its fork and its exec.
+        let _inherited = first.lock.try_clone().unwrap();
         drop(first);
         second.clear_but([]);
         assert!(!second.has(&kept));
