@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
@@ -100,10 +101,7 @@ impl Sandbox {
     pub fn write(&self, path: &str, text: &str) {
         let (path, text) = (self.path(path), text.strip_prefix('\n').map_or_else(|| text.to_owned(), dedent));
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, &text).unwrap();
-        if text.starts_with("#!") {
-            fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
-        }
+        if text.starts_with("#!") { write_program(&path, &text) } else { fs::write(&path, &text) }.unwrap();
     }
 
     pub fn read(&self, path: &str) -> String {
@@ -179,6 +177,17 @@ impl Sandbox {
         eventually(path, || fs::read_to_string(self.path(path)).is_ok_and(|text| text.contains('\n')));
         self.read(path).lines().next().unwrap().to_owned()
     }
+}
+
+/// A file that is open for writing cannot be run, and a child that another test is starting may have
+/// inherited this one. The lock goes with the last copy, so taking it again waits for that.
+fn write_program(path: &Path, text: &str) -> io::Result<()> {
+    let mut file = File::create(path)?;
+    file.write_all(text.as_bytes())?;
+    file.set_permissions(fs::Permissions::from_mode(0o755))?;
+    file.lock()?;
+    drop(file);
+    File::open(path)?.lock_shared()
 }
 
 fn dedent(text: &str) -> String {
