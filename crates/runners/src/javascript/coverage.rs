@@ -1,13 +1,10 @@
 //! Coverage tools in a `test` script. muster measures nothing, so a command whose measurements are judged
 //! or read must also run as it is.
 
-use super::Framework;
 use super::package::Package;
 use super::script::{Invocation, TestScript, join, reads_coverage};
+use super::{Framework, configs};
 use camino::Utf8Path;
-
-const CONFIGS: &str =
-    ".c8rc .c8rc.json .nycrc .nycrc.json .nycrc.yml .nycrc.yaml nyc.config.js nyc.config.cjs nyc.config.mjs";
 
 /// Node's own flags for coverage that begin with this.
 fn has_flag(invocation: &Invocation, starts: &[&str]) -> bool {
@@ -22,9 +19,8 @@ pub fn is_measured(invocation: &Invocation) -> bool {
 /// Whether a threshold or a later step rests on what the command measures.
 pub fn is_needed(dir: &Utf8Path, package: &Package, script: &TestScript, invocation: &Invocation) -> bool {
     let has_thresholds = || {
-        let files = CONFIGS.split(' ').filter_map(|name| std::fs::read_to_string(dir.join(name)).ok());
-        let tables = ["c8", "nyc"].map(|key| package.manifest[key].to_string());
-        files.chain(tables).chain([join(&invocation.coverage)]).any(|text| turns_on_thresholds(&text))
+        let texts = configs::COVERAGE.texts(dir, package, &invocation.coverage);
+        texts.iter().chain([&join(&invocation.coverage)]).any(|text| turns_on_thresholds(text))
     };
     let own = ["--test-coverage-lines", "--test-coverage-branches", "--test-coverage-functions"];
     is_measured(invocation)

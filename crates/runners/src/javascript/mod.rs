@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript: reading `package.json`, and a runner for each framework.
 
+mod configs;
 mod counts;
 mod coverage;
 mod detect;

@@ -1,14 +1,16 @@
-//! The project's own reporters for mocha and node:test. muster's takes their place, but they can fail a run,
-//! so a command that has one must also run as it is.
+//! Reporters for mocha and node:test. muster's takes their place, but they can fail a run, so a command with
+//! one that may must also run as it is.
 
-use super::Framework;
 use super::package::Package;
 use super::script::{Invocation, join};
+use super::{Framework, configs};
 use camino::Utf8Path;
+use muster_syntax::javascript::{Format, Resolver};
 use regex::Regex;
 use std::sync::LazyLock;
 
-const MOCHA_CONFIGS: [&str; 6] = ["cjs", "js", "json", "jsonc", "yaml", "yml"];
+/// These come before packages and files of the same name.
+const BUILT_IN: &str = "doc dot github-actions html json json-stream junit landing lcov list markdown min nyan progress spec tap xunit";
 
 /// The value of a flag, or of a key in JSON, YAML or code.
 static NAMED: LazyLock<Regex> = LazyLock::new(|| {
@@ -16,22 +18,26 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
         .expect("it is valid")
 });
 
-pub fn has_own(dir: &Utf8Path, package: &Package, invocation: &Invocation) -> bool {
-    let mut texts = vec![join(&invocation.args)];
-    match invocation.framework {
-        Framework::Node => {}
-        Framework::Mocha => {
-            let read = |ending| std::fs::read_to_string(dir.join(format!(".mocharc.{ending}"))).ok();
-            texts.extend(MOCHA_CONFIGS.into_iter().filter_map(read));
-            texts.push(package.manifest["mocha"].to_string());
-        }
+/// A package's reporter with none of these is taken only to print or to write files.
+static JUDGING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"exitCode|process\.exit\b|runner\.failures\s*\+[+=]").expect("it is valid"));
+
+pub fn may_judge(dir: &Utf8Path, package: &Package, invocation: &Invocation) -> bool {
+    let (mut texts, format) = match invocation.framework {
+        Framework::Node => (Vec::new(), Format::Module),
+        Framework::Mocha => (configs::MOCHA.texts(dir, package, &invocation.args), Format::CommonJs),
         // Their shims see the config as the framework has resolved it.
         Framework::Vitest | Framework::Jest => return false,
-    }
-    let is_own = |name: &str| {
-        let is_path = name.starts_with('.') || (name.contains(['.', '/']) && !name.starts_with('@'));
-        let is_there = ["", ".js", "/index.js"].iter().any(|end| dir.join(format!("{name}{end}")).is_file());
-        is_path && is_there && !name.contains("node_modules/")
     };
-    texts.iter().flat_map(|text| NAMED.captures_iter(text)).any(|found| is_own(&found[1]))
+    texts.push(join(&invocation.args));
+    let judges = |name: &str| {
+        let resolver = Resolver::new(&[]);
+        let find = |name: &str| resolver.resolve(&dir.join("package.json"), name, format);
+        find(name).or_else(|| find(&format!("./{name}"))).is_some_and(|file| {
+            !file.as_str().contains("/node_modules/")
+                || std::fs::read_to_string(file).is_ok_and(|text| JUDGING.is_match(&text))
+        })
+    };
+    let mut named = texts.iter().flat_map(|text| NAMED.captures_iter(text));
+    named.any(|found| BUILT_IN.split(' ').all(|name| *name != found[1]) && judges(&found[1]))
 }

@@ -107,6 +107,13 @@ fn tests_that_tsc_would_compile_run_from_their_sources() {
         .code(1)
         .results(&[("test/a.ts::runs", "passed"), ("test/a.ts::typecheck", "typecheck")]);
     assert!(!sandbox.path("out").exists());
+
+    // A config can name more of the output, which must then be there.
+    sandbox.edit("package.json", "mocha out/test", "mocha --config mocha.yml out/test");
+    sandbox.write("mocha.yml", "spec: out/more/*.js");
+    sandbox.write("test/a.ts", "it('runs', () => {});");
+    sandbox.write("more/b.ts", "it('fails', () => { throw new Error('no'); });");
+    sandbox.muster(&[]).code(1).says("1 failed").says("1 passed");
 }
 
 #[test]

@@ -212,16 +212,68 @@ fn a_reporter_of_the_projects_can_fail_the_run() {
         ("node --test --test-reporter=./judge.js", "{}", node, "require('node:test')"),
         ("mocha -R tools/judge a.test.js", "{}", mocha, "it"),
         ("mocha a.test.js", "reporter: ./judge.js", mocha, "it"),
+        ("mocha --config=tools/mocha.yml a.test.js", "{}", mocha, "it"),
     ];
     for (line, config, judge, declare) in cases {
         let test = format!("{declare}('holds', () => {{}})");
         let package = manifest(serde_json::json!({ "test": line }));
-        let files = [("judge.js", judge), ("tools/judge.js", judge), ("a.test.js", &test)];
+        let named = ("tools/mocha.yml", "reporter: ./judge.js");
+        let files = [("judge.js", judge), ("tools/judge.js", judge), named, ("a.test.js", &test)];
         for sandbox in super::with_each_toolchain(&files) {
             sandbox.write("package.json", &package);
             sandbox.write(".mocharc.yml", config);
             let check = format!("package.json::{line}");
             sandbox.json(&[]).code(1).results(&[("a.test.js::holds", "passed"), (&check, "error")]);
         }
+    }
+}
+
+#[test]
+fn a_packages_reporter_runs_only_if_it_can_fail_the_run() {
+    let line = "node --test --test-reporter=judge";
+    let reporter = |end: &str| {
+        format!(
+            "module.exports = async function* (events) {{
+                for await (const _ of events); require('fs').writeFileSync('../log', 'ran'); {end} }}"
+        )
+    };
+    let sandbox = on_node(
+        "20",
+        &[
+            ("package.json", &manifest(serde_json::json!({ "test": line }))),
+            ("node_modules/judge/index.js", &reporter("")),
+            ("a.test.js", &checking("1")),
+        ],
+    );
+    sandbox.muster(&[]).code(0);
+    assert!(!sandbox.path("../log").exists());
+    sandbox.write("node_modules/judge/index.js", &reporter("process.exitCode = 1"));
+    sandbox
+        .json(&[])
+        .code(1)
+        .results(&[("a.test.js::holds", "passed"), (&format!("package.json::{line}"), "error")]);
+}
+
+#[test]
+fn thresholds_count_wherever_the_coverage_tool_finds_them() {
+    let cases = [
+        ("c8", "app/.c8rc.json", true),
+        ("c8", ".nycrc", true),
+        ("c8 -c tools/c8.json", "app/tools/c8.json", true),
+        ("nyc --nycrc-path=../nyc.json", "nyc.json", true),
+        ("c8", "app/tools/c8.json", false),
+    ];
+    for (tool, config, counts) in cases {
+        let sandbox = on_node(
+            "20",
+            &[
+                ("app/package.json", &manifest(serde_json::json!({ "test": format!("{tool} node --test") }))),
+                ("app/node_modules/.bin/c8", "#!/bin/sh\nexit 1"),
+                ("app/node_modules/.bin/nyc", "#!/bin/sh\nexit 1"),
+                ("app/a.test.js", &checking("1")),
+                (config, r#"{"check-coverage": true}"#),
+            ],
+        );
+        sandbox.muster(&[]).code(i32::from(counts)).says("1 passed");
     }
 }

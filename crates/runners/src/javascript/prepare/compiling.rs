@@ -1,11 +1,11 @@
 //! Which `tsc` steps of a script muster's transpiler and type check can stand in for.
 
 use super::Steps;
-use crate::javascript::Framework;
 use crate::javascript::files::normalize;
 use crate::javascript::node::Patterns;
 use crate::javascript::script::Step;
 use crate::javascript::tsconfig::Tsconfig;
+use crate::javascript::{Framework, configs};
 use camino::Utf8PathBuf;
 
 impl Steps {
@@ -25,10 +25,14 @@ impl Steps {
 
     /// What mocha's command line names in the output of a tsconfig. A config of its own could name more.
     pub fn mocha_patterns(&self, config: &Tsconfig) -> Option<Patterns> {
-        let mocha = self.script.invocation(Framework::Mocha).filter(|_| !self.configures_mocha())?;
+        let mocha = self.script.invocation(Framework::Mocha)?;
+        if !configs::MOCHA.texts(&self.dir, &self.package, &mocha.args).is_empty() {
+            return None;
+        }
         Patterns::of_mocha(&self.dir, &mocha.args, &config.out_dir()?)
     }
 
+    /// Whether the package has mocha settings of its own, which a parent's are not.
     pub fn configures_mocha(&self) -> bool {
         let mut entries = self.dir.read_dir_utf8().into_iter().flatten().flatten();
         !self.package.manifest["mocha"].is_null()

@@ -117,7 +117,7 @@ impl Steps {
         let script = &mut self.script;
         let (dir, package) = (&self.dir, &self.package);
         let judging = script.invocations.iter().filter(|it| {
-            coverage::is_needed(dir, package, script, it) || reporters::has_own(dir, package, it)
+            coverage::is_needed(dir, package, script, it) || reporters::may_judge(dir, package, it)
         });
         self.checks = judging.map(|invocation| Step::of(invocation.line.clone())).collect();
         self.checks.extend(script.before.extract_if(.., |step| step.check));
