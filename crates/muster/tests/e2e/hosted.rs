@@ -221,6 +221,21 @@ fn a_configured_reporter_can_fail_the_run() {
 }
 
 #[test]
+fn a_config_may_hide_output_or_fail_the_run_for_it() {
+    let config = "export default { test: { onConsoleLog(line) {
+        if (line.includes('forbidden')) throw new Error('no output, please')
+        return !line.includes('noise') } } }";
+    let test = "it('a', async () => { console.log('noise'); console.error('news') })";
+    for framework in ["vitest3", "vitest4", "vitest5"] {
+        let sandbox = project(framework, "", &[("vitest.config.mjs", config), ("a.test.js", test)]);
+        let output = sandbox.json(&[]).code(0).text("a.test.js::a", "output");
+        assert_eq!(output.trim(), "news", "{framework}");
+        sandbox.edit("a.test.js", "noise", "forbidden");
+        sandbox.muster(&[]).code(1).says("no output, please");
+    }
+}
+
+#[test]
 fn a_config_may_let_unhandled_errors_pass_and_the_next_run_knows_the_total() {
     let test = "for (const n of [1, 2]) it(`a${n}`, async () => { Promise.reject(new Error('late')); await new Promise((go) => setTimeout(go)) })";
     let sandbox = project("vitest4", "--dangerouslyIgnoreUnhandledErrors", &[("a.test.js", test)]);

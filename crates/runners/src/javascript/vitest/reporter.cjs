@@ -21,6 +21,8 @@ class Reporter {
   crashed = new Set();
   /** Whether the project's config lets errors outside tests pass. */
   forgives = false;
+  /** @type {(log: any) => boolean} The config's own say on a line of output. It may throw, to fail the run. */
+  shows = () => true;
 
   /**
    * @param {string} root
@@ -102,6 +104,11 @@ class Reporter {
   onUserConsoleLog({ taskId = '', type, content }) {
     // The id of a task begins with that of its file.
     const file = () => this.parts.find(({ spec }) => spec.taskId === taskId.split('_')[0])?.file;
+    try {
+      if (!this.shows({ taskId, type, content })) return;
+    } catch (error) {
+      if (!this.forgives) this.report.fault(file() ?? '', failure(this.root, [error], 'error'));
+    }
     this.report.print(this.#entries.get(taskId)?.id ?? file() ?? '', type, content);
   }
 

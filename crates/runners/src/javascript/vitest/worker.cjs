@@ -196,6 +196,11 @@ class Vitest {
     const cancel = () => void (parts.length > 1 && !vitest.isCancelling && vitest.cancelCurrentRun('test-failure'));
     const reporter = (this.#reporter = new Reporter(this.setting.root, report, parts, cancel));
     reporter.forgives = vitest.config.dangerouslyIgnoreUnhandledErrors;
+    reporter.shows = ({ taskId, type, content }) => {
+      const { config, state } = vitest;
+      const task = state.idMap.get(taskId);
+      return config.silent || config.onConsoleLog?.(content, type, task && state.getReportedEntity(task)) !== false;
+    };
     const poll = setInterval(() => reporter.findCrashes(), CRASH_POLL);
     const open = await go({ parts: Object.fromEntries(entries), failFast: report.failFast }).finally(() => clearInterval(poll));
     if (open) reporter.onTestRunEnd([], vitest.state.getUnhandledErrors());
