@@ -6,10 +6,11 @@ use super::script::{Invocation, TestScript, join, reads_coverage};
 use super::{Framework, configs};
 use camino::Utf8Path;
 
-/// Node's own flags for coverage that begin with this.
-fn has_flag(invocation: &Invocation, starts: &[&str]) -> bool {
+/// Whether Node is given one of these, as an argument or in `NODE_OPTIONS`.
+fn has_flag(invocation: &Invocation, flags: &[&str]) -> bool {
+    let mut words = invocation.args.iter().chain(&invocation.env);
     invocation.framework == Framework::Node
-        && invocation.args.iter().any(|word| starts.iter().any(|start| word.text.starts_with(start)))
+        && words.any(|word| flags.iter().any(|flag| word.text.contains(flag)))
 }
 
 pub fn is_measured(invocation: &Invocation) -> bool {

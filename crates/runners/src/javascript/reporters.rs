@@ -29,7 +29,7 @@ pub fn may_judge(dir: &Utf8Path, package: &Package, invocation: &Invocation) -> 
         // Their shims see the config as the framework has resolved it.
         Framework::Vitest | Framework::Jest => return false,
     };
-    texts.push(join(&invocation.args));
+    texts.extend([join(&invocation.env), join(&invocation.args)]);
     let judges = |name: &str| {
         let resolver = Resolver::new(&[]);
         let find = |name: &str| resolver.resolve(&dir.join("package.json"), name, format);

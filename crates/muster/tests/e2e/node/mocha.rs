@@ -135,7 +135,7 @@ fn tests_declared_late_count_and_a_last_hook_may_exit() {
 }
 
 #[test]
-fn in_parallel_mode_a_files_root_hooks_are_its_own() {
+fn in_parallel_mode_a_files_root_hooks_are_its_own_and_only_is_forbidden() {
     let file = |name: &str| {
         format!(
             "beforeEach(() => {{ globalThis.by = '{name}' }}); it('a', () => require('assert').equal(by, '{name}'));"
@@ -149,6 +149,8 @@ fn in_parallel_mode_a_files_root_hooks_are_its_own() {
             .json(&["run", "-j1"])
             .code(0)
             .results(&[("test/a.js::a", "passed"), ("test/b.js::a", "passed")]);
+        sandbox.edit("test/b.js", "it(", "it.only(");
+        sandbox.muster(&[]).code(1).says("`.only` is forbidden in parallel mode");
     }
 }
 

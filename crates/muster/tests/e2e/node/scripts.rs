@@ -213,12 +213,20 @@ fn a_reporter_of_the_projects_can_fail_the_run() {
         ("mocha -R tools/judge a.test.js", "{}", mocha, "it"),
         ("mocha a.test.js", "reporter: ./judge.js", mocha, "it"),
         ("mocha --config=tools/mocha.yml a.test.js", "{}", mocha, "it"),
+        ("mocha --config tools/derived.js a.test.js", "{}", mocha, "it"),
+        ("NODE_OPTIONS=--test-reporter=./judge.js node --test", "{}", node, "require('node:test')"),
     ];
     for (line, config, judge, declare) in cases {
         let test = format!("{declare}('holds', () => {{}})");
         let package = manifest(serde_json::json!({ "test": line }));
-        let named = ("tools/mocha.yml", "reporter: ./judge.js");
-        let files = [("judge.js", judge), ("tools/judge.js", judge), named, ("a.test.js", &test)];
+        let files = [
+            ("judge.js", judge),
+            ("tools/judge.js", judge),
+            ("tools/mocha.yml", "reporter: ./judge.js"),
+            ("tools/derived.js", "module.exports = { ...require('./base') }"),
+            ("tools/base.js", "exports.reporter = './judge.js'"),
+            ("a.test.js", &test),
+        ];
         for sandbox in super::with_each_toolchain(&files) {
             sandbox.write("package.json", &package);
             sandbox.write(".mocharc.yml", config);

@@ -48,6 +48,7 @@ class Tree {
     }
     if (!root.hasOnly()) return;
     if (mocha.options.forbidOnly) this.faults.set('', failure('`.only` is forbidden by --forbid-only'));
+    else if (this.parallel && !(mocha.options.jobs < 2)) this.faults.set('', failure('`.only` is forbidden in parallel mode'));
     root.filterOnly();
   }
 
