@@ -1,4 +1,4 @@
-# The oldest and newest Node, TypeScript and mocha that muster supports, each in a folder of its own.
+# The oldest and newest Node that muster supports, and an old and a new TypeScript and mocha, each in a folder of its own.
 dir=$MUSTER_TOOLS/node
 rm -rf "$dir"
 for version in 20 24; do

@@ -76,8 +76,8 @@ impl Tsconfig {
     /// What it says of how files are emitted, with the defaults of the project's TypeScript.
     pub fn emitting(&self) -> Options {
         let (mut options, given) = (Options::from(&*self.merged), &self.merged.compiler_options);
-        let is_old = |tsc: Tsc| tsc.version.split('.').next().and_then(|it| it.parse::<u32>().ok()) < Some(6);
-        let old = *self.old_defaults.get_or_init(|| Tsc::find(self.dir()).is_some_and(is_old));
+        let old =
+            *self.old_defaults.get_or_init(|| Tsc::find(self.dir()).is_some_and(|tsc| tsc.is_before(6)));
         let commonjs = given.module.as_ref().is_none_or(|module| module.eq_ignore_ascii_case("commonjs"));
         options.plain_namespaces =
             self.option("esModuleInterop").map_or(old && commonjs, |(_, on)| on == false);

@@ -1,6 +1,7 @@
-//! A type error is a failed test, under TypeScript 5 and 7.
+//! A type error is a failed test, under each TypeScript.
 
-use super::with_each_toolchain;
+use super::{on_node, with_each_toolchain};
+use crate::sandbox::tool;
 
 const OPTIONS: &str = r#""compilerOptions": {"strict": true, "module": "nodenext", "skipLibCheck": true, "lib": ["es2020"],
     "types": [], "rootDir": "src", "outDir": "lib"}"#;
@@ -34,7 +35,7 @@ fn tsc_runs_only_when_its_inputs_have_changed() {
         require('fs').appendFileSync('.runs', 'x');
         console.log(require('path').resolve('types/global.d.ts'));
     ";
-    let sandbox = super::on_node(
+    let sandbox = on_node(
         "20",
         &[
             ("tsconfig.json", r#"{"include": ["test"]}"#),
@@ -69,4 +70,50 @@ fn a_script_that_checks_types_itself_says_which_files_count() {
         ("a.test.ts", "import test from 'node:test'; test('loose', () => { const n: string = 1; });"),
     ]);
     sandbox.json(&[]).code(0).results(&[("a.test.ts::loose", "passed")]);
+}
+
+#[test]
+fn an_older_compiler_gets_only_the_options_and_the_node_types_that_it_knows() {
+    let sandbox = on_node(
+        "20",
+        &[
+            ("package.json", r#"{"type": "module"}"#),
+            (
+                "tsconfig.json",
+                r#"{"include": ["src"], "compilerOptions": {"module": "nodenext", "types": []}}"#,
+            ),
+            ("src/n.ts", "export const n = 1;"),
+            ("a.test.ts", "import test from 'node:test'; test('a', () => { Buffer.from('a'); });"),
+        ],
+    );
+    sandbox.link("node_modules", tool("frameworks/typescript54/node_modules"));
+    sandbox.json(&[]).code(0).omits("not checked").results(&[("a.test.ts::a", "passed")]);
+}
+
+#[test]
+fn what_ts_node_would_check_is_checked() {
+    let options = r#""compilerOptions": {"lib": ["es5"], "types": ["mocha"]}"#;
+    let sandbox = on_node(
+        "20",
+        &[
+            ("tsconfig.json", &format!(r#"{{"include": ["src"], {options}}}"#)),
+            ("lenient.json", r#"{"extends": "./tsconfig.json", "ts-node": {"transpileOnly": true}}"#),
+            ("checking.yml", "require: ts-node/register"),
+            ("src/n.ts", "export const n = 1;"),
+            ("test/a.ts", "import { n } from '../src/n'; it('runs', () => { const text: string = n; });"),
+            ("test/fixtures/bad.ts", "export const bad: string = 1;"),
+        ],
+    );
+    sandbox.link("node_modules", tool("frameworks/mocha8/node_modules"));
+    for (command, checks) in [
+        ("mocha -r ts-node/register", true),
+        ("mocha --config checking.yml", true),
+        ("mocha -r ts-node/register/transpile-only", false),
+        ("TS_NODE_PROJECT=lenient.json mocha -r ts-node/register", false),
+        ("mocha -r tsx/cjs", false),
+    ] {
+        sandbox.write("package.json", &format!(r#"{{"scripts": {{"test": "{command} test/*.ts"}}}}"#));
+        let results = [("test/a.ts::runs", "passed"), ("test/a.ts::typecheck", "typecheck")];
+        sandbox.json(&[]).code(i32::from(checks)).results(&results[..=usize::from(checks)]);
+    }
 }

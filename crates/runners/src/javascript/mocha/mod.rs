@@ -16,9 +16,20 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 pub fn open(context: Context) -> Result<Box<dyn Suite>> {
-    let prepared = Prepared::open(&context)?;
-    let (lister, loading) = (Mutex::default(), Duration::ZERO);
-    Ok(Box::new(MochaSuite { context, prepared, starter: None, lister, loading }))
+    Ok(Box::new(MochaSuite::new(context)?))
+}
+
+/// The files that mocha would load. What keeps it from naming them is its own suite's to report.
+pub fn test_files(context: Context) -> Result<Vec<String>> {
+    let mut suite = MochaSuite::new(context)?;
+    let mut starter = suite.starter()?;
+    starter.only_files = true;
+    suite.load(&mut starter)?;
+    Ok(learnt_files(&starter))
+}
+
+fn learnt_files(starter: &Starter) -> Vec<String> {
+    serde_json::from_value(starter.service.learnt()["files"].take()).unwrap_or_default()
 }
 
 struct MochaSuite {
@@ -32,6 +43,30 @@ struct MochaSuite {
 }
 
 impl MochaSuite {
+    fn new(context: Context) -> Result<Self> {
+        let prepared = Prepared::open(&context)?;
+        Ok(Self { context, prepared, starter: None, lister: Mutex::default(), loading: Duration::ZERO })
+    }
+
+    fn starter(&self) -> Result<Starter> {
+        let context = &self.context;
+        let mut launch = self.prepared.launch(context, Framework::Mocha)?;
+        let mut compiled = Vec::new();
+        for config in &self.prepared.compiled {
+            let Some((patterns, out_dir)) = self.prepared.mocha_patterns(config).zip(config.out_dir()) else {
+                continue;
+            };
+            launch.args.retain(|arg| !normalize(&context.dir().join(arg)).starts_with(&out_dir));
+            launch.args.extend(patterns.emitted_by(config).into_iter().map(String::from));
+            compiled.push(config.path.clone());
+        }
+        if self.prepared.invocation(Framework::Mocha).is_none() && !self.prepared.configures_mocha() {
+            let files = detect::candidates(&context.workspace.tree, &context.project.root);
+            launch.args.extend(files.map(|file| context.root().join(file).into_string()));
+        }
+        Starter::new(context, Framework::Mocha, launch, Service::new(context, compiled))
+    }
+
     /// Loads all files, again without each that ends the process.
     fn load(&mut self, starter: &mut Starter) -> Result<(Listing, Option<Peer>)> {
         let context = &self.context;
@@ -63,10 +98,10 @@ impl MochaSuite {
 
     /// Whether the files may have read variables that only a worker has.
     fn reads_seat(&self, starter: &Starter) -> bool {
-        let learnt = starter.service.learnt();
-        let mut files = learnt["files"].as_array().into_iter().flatten().filter_map(|file| file.as_str());
         let reads = |text: Vec<u8>| memchr::memmem::find(&text, b"MUSTER_").is_some();
-        files.any(|file| std::fs::read(self.context.root().join(file)).is_ok_and(reads))
+        learnt_files(starter)
+            .iter()
+            .any(|file| std::fs::read(self.context.root().join(file)).is_ok_and(reads))
     }
 }
 
@@ -89,21 +124,7 @@ impl Suite for MochaSuite {
             return Ok(Listing::failed(&context.key, failure));
         }
         Framework::Mocha.require(&context)?;
-        let mut launch = self.prepared.launch(&context, Framework::Mocha)?;
-        let mut compiled = Vec::new();
-        for config in &self.prepared.compiled {
-            let Some((patterns, out_dir)) = self.prepared.mocha_patterns(config).zip(config.out_dir()) else {
-                continue;
-            };
-            launch.args.retain(|arg| !normalize(&context.dir().join(arg)).starts_with(&out_dir));
-            launch.args.extend(patterns.emitted_by(config).into_iter().map(String::from));
-            compiled.push(config.path.clone());
-        }
-        if self.prepared.invocation(Framework::Mocha).is_none() && !self.prepared.configures_mocha() {
-            let files = detect::candidates(&context.workspace.tree, &context.project.root);
-            launch.args.extend(files.map(|file| context.root().join(file).into_string()));
-        }
-        let mut starter = Starter::new(&context, Framework::Mocha, launch, Service::new(&context, compiled))?;
+        let mut starter = self.starter()?;
         let (mut listing, lister) = self.load(&mut starter)?;
         let wanted =
             |id: &str| query.within.is_empty() || query.within.iter().any(|path| is_within(id, path));

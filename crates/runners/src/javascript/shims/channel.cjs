@@ -109,6 +109,7 @@ function mark() {
  * @property {'node' | 'mocha'} framework
  * @property {string} root The workspace.
  * @property {boolean} shared Whether the worker may run more than one file.
+ * @property {boolean} only_files Whether a listing ends once the files are found.
  * @property {boolean} typescript Whether the workspace has anything to transpile.
  * @property {boolean} verbose
  * @property {boolean} debug

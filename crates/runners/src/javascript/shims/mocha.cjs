@@ -47,6 +47,7 @@ async function load(files, session) {
 async function list(crashed) {
   const session = new Session(NOTHING, true);
   const files = findFiles(options).filter((file) => !crashed.includes(file));
+  if (config.only_files) return void ask({ about: 'learn', facts: { files } });
   if (config.typescript) ask({ about: 'expect', paths: files.map((file) => `${config.root}/${file}`) });
   const tree = (loaded = await load(files, session));
   const { mocha, root } = tree;

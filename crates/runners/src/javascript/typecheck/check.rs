@@ -23,6 +23,8 @@ pub struct Check {
     pub config: Tsconfig,
     /// Tests that the tsconfig leaves out.
     pub extra: Vec<Utf8PathBuf>,
+    /// Whether `.d.ts` files are taken on trust, whatever the tsconfig says.
+    pub trusting: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,6 +34,10 @@ struct Pass {
 }
 
 impl Check {
+    pub fn of(config: Tsconfig) -> Self {
+        Self { config, extra: vec![], trusting: false }
+    }
+
     pub fn run(&self, context: &Context, tsc: &Tsc, failures: &mut Failures) -> Result<()> {
         let name = format!(
             "typecheck/{:.16}",
@@ -45,24 +51,23 @@ impl Check {
             return Ok(());
         }
         let dir = cache.dir(&name)?;
-        let project = self.project(&dir)?;
+        let project = self.project(&dir, tsc)?;
         let mut command = tsc.command(context);
-        command.current_dir(context.root()).arg("-p").arg(&project).args([
-            "--noEmit",
-            "--listFiles",
-            "--incremental",
-        ]);
-        command.arg("--tsBuildInfoFile").arg(dir.join("tsbuildinfo"));
+        command.current_dir(context.root()).arg("-p").arg(&project).args(["--noEmit", "--listFiles"]);
+        if !tsc.is_before(4) {
+            command.args(["--incremental", "--tsBuildInfoFile"]).arg(dir.join("tsbuildinfo"));
+        }
         if self.config.is_on("emitDeclarationOnly") {
             command.args(["--emitDeclarationOnly", "false"]);
         }
+        command.args(self.trusting.then_some("--skipLibCheck"));
         let started = SystemTime::now().duration_since(UNIX_EPOCH)?;
         let finished = context.output(&command)?;
         let output = String::from_utf8_lossy(&finished.stdout);
         let printed = tsc::read(&output);
         if finished.status.success() {
-            let files: Vec<Utf8PathBuf> =
-                printed.files.iter().filter(|file| file.starts_with('/')).map(Into::into).collect();
+            let files = printed.files.iter().map(Utf8PathBuf::from);
+            let files: Vec<_> = files.filter(|file| file.is_absolute() && !file.starts_with(&dir)).collect();
             let key = self.key(tsc, &files, &mut stamps);
             // A file that changed while tsc ran has not been checked as it is now.
             let since = (started.as_secs() as i64, i64::from(started.subsec_nanos()));
@@ -97,17 +102,27 @@ impl Check {
     }
 
     /// The tsconfig to give `tsc`: the user's own where that will do, else one in `dir` that extends it.
-    fn project(&self, dir: &Utf8Path) -> Result<Utf8PathBuf> {
+    fn project(&self, dir: &Utf8Path, tsc: &Tsc) -> Result<Utf8PathBuf> {
         let config = &self.config;
         if self.extra.is_empty() && config.merged.references.is_empty() {
             return Ok(config.path.clone());
         }
         let mut files = [config.sources(), &self.extra].concat();
         // Referenced projects are read from their sources, so they need no build.
-        let mut options = json!({ "composite": false, "rootDir": "/", "allowImportingTsExtensions": true });
-        if !self.extra.is_empty() {
-            files.extend(installed(config.dir(), "@types/node").map(|types| types.join("index.d.ts")));
+        let mut options = json!({ "composite": false, "rootDir": "/" });
+        // An option that the project's tsc does not know yet is an error.
+        if !tsc.is_before(5) {
+            options["allowImportingTsExtensions"] = true.into();
+        }
+        if !self.extra.is_empty() && config.is_on("isolatedDeclarations") {
             options["isolatedDeclarations"] = false.into();
+        }
+        // The package has other files for older compilers, so tsc must choose among them.
+        if let Some(types) = installed(config.dir(), "@types/node").filter(|_| !self.extra.is_empty()) {
+            let path = dir.join("node/index.d.ts");
+            link(Some(types), &dir.join("node/node_modules/@types"), "node")?;
+            write_atomically(&path, br#"/// <reference types="node" />"#)?;
+            files.push(path);
         }
         if let Some(unbuilt) =
             config.out_dir().filter(|dir| !dir.exists() && config.merged.compiler_options.root_dirs.is_none())
@@ -115,13 +130,8 @@ impl Check {
             options["rootDirs"] = json!([config.root_dir(), unbuilt]);
         }
         // Packages named by `types` are looked for from the tsconfig's own folder.
-        let link = dir.join("node_modules");
-        let _ = std::fs::remove_file(&link);
-        if let Some(modules) =
-            config.dir().ancestors().map(|dir| dir.join("node_modules")).find(|dir| dir.is_dir())
-        {
-            std::os::unix::fs::symlink(modules, link)?;
-        }
+        let modules = config.dir().ancestors().map(|dir| dir.join("node_modules")).find(|dir| dir.is_dir());
+        link(modules, dir, "node_modules")?;
         let mut options = options.as_object().cloned().unwrap_or_default();
         for (name, value) in config.relocated() {
             options.entry(name).or_insert(value);
@@ -136,7 +146,7 @@ impl Check {
     /// All that the verdict rests on: the files that were read, and what decides which files those are.
     fn key(&self, tsc: &Tsc, read: &[Utf8PathBuf], stamps: &mut Stamps) -> Digest {
         let mut key = Key::default();
-        key.add(&tsc.version);
+        key.add(&tsc.version).add([u8::from(self.trusting)]);
         for root in self.config.sources().iter().chain(&self.extra) {
             key.add(root.as_str());
         }
@@ -162,4 +172,11 @@ impl Check {
         }
         key.finish()
     }
+}
+
+/// Makes a name in a folder lead to a target, or to nothing.
+fn link(target: Option<Utf8PathBuf>, dir: &Utf8Path, name: &str) -> std::io::Result<()> {
+    std::fs::create_dir_all(dir)?;
+    let _ = std::fs::remove_file(dir.join(name));
+    target.map_or(Ok(()), |target| std::os::unix::fs::symlink(target, dir.join(name)))
 }

@@ -1,6 +1,7 @@
 //! The type check: a suite of its own, which runs beside the tests of any JavaScript framework.
 
 mod check;
+mod ts_node;
 mod tsc;
 
 pub use tsc::Tsc;
@@ -15,11 +16,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use check::{Check, Failures};
 use muster_files::Tree;
 use muster_model::protocol::End;
-use muster_model::{Batch, Event, Kind, Outcome, Seat, Test, Traits, id};
+use muster_model::{Batch, Event, Kind, Outcome, Seat, SuiteKey, Test, Traits, id};
 use muster_settings::Settings;
 use muster_supervise::{Flow, Halt, Monitor, Worker};
 use muster_syntax::javascript::{Resolver, needs_transpiling};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 pub const NAME: &str = "typecheck";
@@ -52,38 +53,72 @@ struct CheckSuite {
 }
 
 impl CheckSuite {
+    /// Those that are in TypeScript, of the files that a framework runs.
+    fn files_of(&self, framework: Framework) -> Result<Vec<Utf8PathBuf>> {
+        let key = SuiteKey::new(&self.context.project.name, framework.name());
+        let context = Context { key, ..self.context.clone() };
+        Ok(match framework {
+            Framework::Mocha => self.typed(&super::mocha::test_files(context)?).collect(),
+            _ => self.typed(&super::node::test_files(&context, &self.prepared)?.0).collect(),
+        })
+    }
+
+    fn typed<'a>(&self, files: impl IntoIterator<Item = &'a String>) -> impl Iterator<Item = Utf8PathBuf> {
+        let paths = files.into_iter().map(|file| self.context.root().join(file));
+        paths.filter(|file| needs_transpiling(file) && file.extension() != Some("jsx"))
+    }
+
+    fn uses(&self, framework: Framework) -> bool {
+        self.context.project.runners.iter().any(|runner| runner == framework.name())
+    }
+
     /// The tests in TypeScript, each with whether it is checked even where no tsconfig includes it.
     fn tests(&self) -> Result<Vec<(Utf8PathBuf, bool)>> {
         let (context, project) = (&self.context, &self.context.project);
-        let is_node = |runner: &String| runner == Framework::Node.name();
         let mut tests = Vec::new();
-        if project.runners.iter().any(is_node) {
-            let key = muster_model::SuiteKey::new(&project.name, Framework::Node.name());
-            let (files, _) = super::node::test_files(&Context { key, ..context.clone() }, &self.prepared)?;
+        if self.uses(Framework::Node) {
             // A script that checks types itself has said which files are meant to pass.
             let always = self.prepared.checked.is_empty();
-            tests.extend(files.iter().map(|file| (context.root().join(file), always)));
+            tests.extend(self.files_of(Framework::Node)?.into_iter().map(|file| (file, always)));
         }
-        if !project.runners.iter().all(is_node) {
+        if project.runners.iter().any(|runner| runner != Framework::Node.name()) {
             let files = candidates(&context.workspace.tree, &project.root);
-            tests.extend(files.map(|file| (context.root().join(file), false)));
+            tests.extend(self.typed(files).map(|file| (file, false)));
         }
-        tests.retain(|(file, _)| needs_transpiling(file) && file.extension() != Some("jsx"));
         Ok(tests)
     }
 
-    /// The checks that cover the tests, and whether some test has no tsconfig.
-    fn checks(&self, tests: Vec<(Utf8PathBuf, bool)>) -> Result<(Vec<Check>, bool), (String, Outcome)> {
-        let resolver = Resolver::new(&[]);
-        let mut checks = BTreeMap::<Utf8PathBuf, Check>::new();
+    /// The checks that stand in for the script's own: its `tsc` steps, and its ts-node.
+    fn asked_for(&self) -> Result<BTreeMap<Utf8PathBuf, Check>> {
+        let mut checks = BTreeMap::new();
         let named =
             self.prepared.checked.iter().chain(self.prepared.compiled.iter().map(|config| &config.path));
         for config in named.filter_map(|path| Tsconfig::read(path)) {
-            checks.insert(config.path.clone(), Check { config, extra: vec![] });
+            checks.insert(config.path.clone(), Check::of(config));
         }
+        for framework in [Framework::Node, Framework::Mocha].into_iter().filter(|&it| self.uses(it)) {
+            if let Some(config) = ts_node::checks_by(&self.prepared, framework) {
+                let mut files = self.files_of(framework)?;
+                files.retain(|file| !config.compiles(file));
+                // It reports nothing in declarations, such as those of the packages that only tests import.
+                let own = Check { trusting: !files.is_empty(), ..Check::of(config) };
+                checks.entry(own.config.path.clone()).or_insert(own).extra.extend(files);
+            }
+        }
+        Ok(checks)
+    }
+
+    /// Adds the checks that cover the tests, and says whether some test has no tsconfig.
+    fn cover(
+        &self,
+        mut checks: BTreeMap<Utf8PathBuf, Check>,
+        tests: Vec<(Utf8PathBuf, bool)>,
+    ) -> Result<(Vec<Check>, bool), (String, Outcome)> {
+        let resolver = Resolver::new(&[]);
+        let loaded: HashSet<_> = checks.values().flat_map(|check| check.extra.clone()).collect();
         let mut unchecked = false;
         for (test, always) in tests {
-            if checks.values().any(|check| check.config.compiles(&test)) {
+            if loaded.contains(&test) || checks.values().any(|check| check.config.compiles(&test)) {
                 continue;
             }
             let broken =
@@ -96,7 +131,7 @@ impl CheckSuite {
                 continue;
             };
             if let Some(config) = merged.filter(|_| !checks.contains_key(&path)).and_then(Tsconfig::new) {
-                checks.insert(path.clone(), Check { config, extra: vec![] });
+                checks.insert(path.clone(), Check::of(config));
             }
             if let Some(check) = checks.get_mut(&path).filter(|check| always && !check.config.compiles(&test))
             {
@@ -130,7 +165,7 @@ impl Suite for CheckSuite {
         if context.settings().no_typecheck || self.prepared.run_before(context)?.is_err() {
             return Ok(listing);
         }
-        let (checks, unchecked) = match self.checks(self.tests()?) {
+        let (checks, unchecked) = match self.cover(self.asked_for()?, self.tests()?) {
             Ok(found) => found,
             Err((file, outcome)) => {
                 listing.fail(&context.key, entry(&file), outcome);

@@ -29,6 +29,10 @@ impl Tsc {
         })
     }
 
+    pub fn is_before(&self, major: u32) -> bool {
+        self.version.split('.').next().and_then(|own| own.parse().ok()) < Some(major)
+    }
+
     pub fn command(&self, context: &Context) -> Command {
         let mut command = context.command(self.native.as_deref().unwrap_or("node".into()));
         command.args(self.native.is_none().then_some(&self.script)).args(["--pretty", "false"]);

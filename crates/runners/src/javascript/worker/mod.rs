@@ -37,6 +37,8 @@ pub struct Starter {
     pub flags: NodeFlags,
     /// Whether a worker may run more than one file.
     pub shared: bool,
+    /// Whether a listing ends once the files are found, before any is loaded.
+    pub only_files: bool,
     pub service: Arc<Service>,
 }
 
@@ -60,7 +62,7 @@ impl Starter {
         flags.add(&node_flags);
         let program = context.cache().install("node", SHIMS)?.join("worker.cjs");
         let (context, service) = (context.clone(), Arc::new(service));
-        Ok(Self { context, framework, program, env, args, flags, shared: true, service })
+        Ok(Self { context, framework, program, env, args, flags, shared: true, only_files: false, service })
     }
 
     /// Says which of the flags have no effect under muster.
@@ -87,6 +89,7 @@ impl Starter {
             "framework": self.framework.name(),
             "root": context.root(),
             "shared": self.shared,
+            "only_files": self.only_files,
             "typescript": self.service.has_typescript,
             "verbose": context.verbosity > 0,
             "debug": debug,
