@@ -179,3 +179,12 @@ fn the_projects_own_compiler_gets_the_source() {
         sandbox.json(&[]).code(0).results(&[("test/a.js::a", "passed"), ("test/b.ts::a", "passed")]);
     }
 }
+
+#[test]
+fn a_failure_has_its_place_and_none_of_musters_frames() {
+    let test = "it('a', () => {\n  require('assert').equal(1, 2);\n});";
+    for sandbox in with_each_toolchain(&[MANIFEST, ("test/a.js", test)]) {
+        let location = &sandbox.json(&[]).code(1).omits(".muster").test("test/a.js::a")["location"];
+        assert_eq!((location["file"].as_str(), location["line"].as_u64()), (Some("test/a.js"), Some(2)));
+    }
+}

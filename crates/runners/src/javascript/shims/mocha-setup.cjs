@@ -83,7 +83,8 @@ async function create(options) {
   const plugins = options.require.length > 0 ? await part('cli/run-helpers').handleRequires(options.require) : {};
   const Mocha = part('mocha');
   const own = { reporter: class {}, reporterOption: undefined, 'reporter-option': undefined, parallel: false, failZero: false };
-  return new Mocha({ ...options, ...plugins, ...own }).cleanReferencesAfterRun(false);
+  // mocha would shorten the paths in a trace, by which a failure is placed.
+  return new Mocha({ ...options, ...plugins, ...own, fullTrace: true }).cleanReferencesAfterRun(false);
 }
 
 module.exports = { create, findFiles, home, part, readOptions };
