@@ -285,3 +285,16 @@ fn thresholds_count_wherever_the_coverage_tool_finds_them() {
         sandbox.muster(&[]).code(i32::from(counts)).says("1 passed");
     }
 }
+
+#[test]
+fn node_gets_the_options_in_npmrc() {
+    let sandbox = on_node(
+        "20",
+        &[
+            (".npmrc", "\u{feff}; node-options=--none\r\nnode-options = \"--expose-gc --no-warnings\"\r\n"),
+            ("app/package.json", &manifest(serde_json::json!({ "test": "node --test" }))),
+            ("app/a.test.js", &checking("globalThis.gc")),
+        ],
+    );
+    sandbox.json(&[]).code(0).results(&[("app/a.test.js::holds", "passed")]);
+}

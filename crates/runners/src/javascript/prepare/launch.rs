@@ -7,6 +7,7 @@ use crate::javascript::package::MANIFEST;
 use crate::javascript::script::{NodeFlags, Word, join};
 use anyhow::Result;
 use camino::Utf8PathBuf;
+use muster_files::read_text;
 use std::collections::BTreeMap;
 use std::process::Command;
 
@@ -31,6 +32,7 @@ impl Steps {
             env.insert("npm_lifecycle_event".into(), "test".into());
             env.insert("npm_package_json".into(), self.dir.join(MANIFEST).into());
             env.insert("INIT_CWD".into(), self.dir.to_string());
+            env.extend(self.node_options().map(|options| ("NODE_OPTIONS".into(), options)));
             let manifest = &self.package.manifest;
             let own = ["name", "version"].map(|key| (key.to_owned(), &manifest[key]));
             let config = manifest["config"].as_object().into_iter().flatten();
@@ -40,6 +42,17 @@ impl Steps {
             }
         }
         env
+    }
+
+    /// `node-options` in the nearest `.npmrc` that has it.
+    fn node_options(&self) -> Option<String> {
+        let mut texts = self.dir.ancestors().filter_map(|dir| read_text(dir.join(".npmrc"), 1).ok());
+        texts.find_map(|text| {
+            let mut pairs = text.lines().filter_map(|line| line.split_once('='));
+            let value = pairs.rfind(|(key, _)| key.trim() == "node-options")?.1.trim();
+            let inner = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+            Some(inner('"').or(inner('\'')).unwrap_or(value).into())
+        })
     }
 
     pub fn shell(&self, context: &Context, line: &str) -> Command {
