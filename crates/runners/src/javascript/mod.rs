@@ -7,6 +7,7 @@ mod detect;
 mod files;
 mod framework;
 mod hosted;
+mod loader;
 mod mocha;
 mod mutation;
 mod node;

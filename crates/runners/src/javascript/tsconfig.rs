@@ -2,6 +2,7 @@
 
 use super::detect::is_source;
 use super::files::{glob, normalize, walk};
+use super::package::installed;
 use super::script::{Step, program_name};
 use super::typecheck::Tsc;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -84,6 +85,22 @@ impl Tsconfig {
         options.assign_fields |=
             old && commonjs && given.target.is_none() && given.use_define_for_class_fields.is_none();
         options
+    }
+
+    /// muster's transpiler leaves classes and loops as they are, and their ES5 forms behave otherwise.
+    pub fn targets_es5(&self) -> bool {
+        let target = self.merged.compiler_options.target.as_deref().unwrap_or_default();
+        ["es3", "es5"].iter().any(|old| target.eq_ignore_ascii_case(old))
+    }
+
+    /// Whether the code for one file rests on the types in another, which a transpiler does not read.
+    pub fn emits_from_types(&self) -> bool {
+        let has_enum = |file: &Utf8PathBuf| {
+            !is_source(file.as_str())
+                && std::fs::read_to_string(file).is_ok_and(|text| text.contains("const enum "))
+        };
+        (self.is_on("emitDecoratorMetadata") && installed(self.dir(), "reflect-metadata").is_some())
+            || self.sources().iter().any(has_enum)
     }
 
     fn absolute(&self, base: &Utf8Path, path: &str) -> Utf8PathBuf {

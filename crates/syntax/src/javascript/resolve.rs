@@ -2,7 +2,7 @@
 
 use super::{Format, Jsx, Options};
 use camino::{Utf8Path, Utf8PathBuf};
-use oxc_resolver::{ResolveError, ResolveOptions, TsconfigDiscovery};
+use oxc_resolver::{ResolveError, ResolveOptions, TsconfigDiscovery, TsconfigOptions, TsconfigReferences};
 use std::sync::Arc;
 
 pub use oxc_resolver::TsConfig;
@@ -25,9 +25,18 @@ pub struct Resolver {
 impl Resolver {
     /// `conditions` are those of package exports, beyond Node's own.
     pub fn new(conditions: &[String]) -> Self {
+        Self::with_tsconfig(conditions, None)
+    }
+
+    /// A given tsconfig is that of every file.
+    pub fn with_tsconfig(conditions: &[String], tsconfig: Option<&Utf8Path>) -> Self {
+        let discovery = tsconfig.map_or(TsconfigDiscovery::Auto, |path| {
+            let references = TsconfigReferences::Disabled;
+            TsconfigDiscovery::Manual(TsconfigOptions { config_file: path.into(), references })
+        });
         let dotted = |extension: &&str| format!(".{extension}");
         let options = |condition: &str| ResolveOptions {
-            tsconfig: Some(TsconfigDiscovery::Auto),
+            tsconfig: Some(discovery.clone()),
             condition_names: [&["node".into(), condition.into()], conditions].concat(),
             extensions: ["ts", "tsx", "js", "jsx", "json"].iter().map(dotted).collect(),
             extension_alias: SOURCE_EXTENSIONS

@@ -115,15 +115,18 @@ fn lower<'a>(
     Ok(Transpiled { code: prologue + &printed.code, map })
 }
 
+/// A statement that is left with no names goes too: its file may hold nothing but declarations.
 fn erase_exports(program: &mut Program, names: &[String]) {
-    for statement in &mut program.body {
+    program.body.retain_mut(|statement| {
         let specifiers = match statement {
             Statement::ExportNamedDeclaration(export) => &mut export.specifiers,
             Statement::ExportFromDeclaration(export) => &mut export.specifiers,
-            _ => continue,
+            _ => return true,
         };
+        let was_empty = specifiers.is_empty();
         specifiers.retain(|specifier| !names.iter().any(|name| specifier.exported.name() == name.as_str()));
-    }
+        was_empty || !specifiers.is_empty()
+    });
 }
 
 fn transform_options(options: &Options) -> TransformOptions {

@@ -2,6 +2,7 @@
 
 mod frameworks;
 mod leaks;
+mod loaders;
 mod mocha;
 mod scripts;
 mod typecheck;

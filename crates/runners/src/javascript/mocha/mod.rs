@@ -1,6 +1,7 @@
 //! The mocha runner.
 
 use super::files::normalize;
+use super::loader::Loader;
 use super::prepare::Prepared;
 use super::worker::{Service, Starter};
 use super::{Framework, detect};
@@ -64,7 +65,8 @@ impl MochaSuite {
             let files = detect::candidates(&context.workspace.tree, &context.project.root);
             launch.args.extend(files.map(|file| context.root().join(file).into_string()));
         }
-        Starter::new(context, Framework::Mocha, launch, Service::new(context, compiled))
+        let service = Service::new(context, compiled, Loader::of(&self.prepared, Framework::Mocha));
+        Starter::new(context, Framework::Mocha, launch, service)
     }
 
     /// Loads all files, again without each that ends the process.

@@ -8,6 +8,7 @@ pub use patterns::Patterns;
 
 use super::Framework;
 use super::counts::Counts;
+use super::loader::Loader;
 use super::prepare::Prepared;
 use super::script::{NodeFlags, Word};
 use super::worker::{Service, Starter};
@@ -56,7 +57,8 @@ impl NodeSuite {
             launch.node_flags.push("--experimental-test-module-mocks".into());
         }
         let compiled = self.prepared.compiled.iter().map(|config| config.path.clone()).collect();
-        let starter = Starter::new(context, Framework::Node, launch, Service::new(context, compiled))?;
+        let service = Service::new(context, compiled, Loader::of(&self.prepared, Framework::Node));
+        let starter = Starter::new(context, Framework::Node, launch, service)?;
         match &starter.flags.foreign {
             Some(flag) => Err(Refusal::usage(format!(
                 "`{flag}` is for Node's own runner, and cannot be given to muster's"

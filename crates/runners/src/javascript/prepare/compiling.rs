@@ -12,6 +12,9 @@ impl Steps {
     /// Whether muster's transpiler and type check do all that a step is there for.
     pub(super) fn takes_over(&mut self, step: &Step) -> bool {
         let Some((config, emits)) = Tsconfig::of_step(&self.dir, step) else { return false };
+        if emits && (config.targets_es5() || config.emits_from_types()) {
+            return false;
+        }
         let node = self.script.invocation(Framework::Node).map(|node| Patterns::of(&self.dir, &node.args));
         let patterns = node.or_else(|| self.mocha_patterns(&config));
         let tests =

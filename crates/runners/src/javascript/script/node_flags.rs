@@ -42,6 +42,9 @@ pub struct NodeFlags {
     pub force_exit: bool,
     /// A TypeScript loader was named.
     pub loader: bool,
+    /// One that `--require` names is loaded like any other module.
+    #[serde(skip)]
+    pub keeps_loader: bool,
     #[serde(skip)]
     pub conditions: Vec<String>,
     /// `--test-concurrency=1`.
@@ -107,6 +110,7 @@ impl NodeFlags {
                 if Self::is_typescript_loader(value) =>
             {
                 self.loader = true;
+                self.requires.extend((self.keeps_loader && name == "--require").then(|| value.into()));
             }
             "tsx" | "ts-node" => {
                 self.loader = true;

@@ -1,13 +1,13 @@
 //! The type check: a suite of its own, which runs beside the tests of any JavaScript framework.
 
 mod check;
-mod ts_node;
 mod tsc;
 
 pub use tsc::Tsc;
 
 use super::Framework;
 use super::detect::candidates;
+use super::loader::Loader;
 use super::prepare::Prepared;
 use super::tsconfig::Tsconfig;
 use crate::{Context, Found, Listing, Query, Runner, Suite};
@@ -97,7 +97,7 @@ impl CheckSuite {
             checks.insert(config.path.clone(), Check::of(config));
         }
         for framework in [Framework::Node, Framework::Mocha].into_iter().filter(|&it| self.uses(it)) {
-            if let Some(config) = ts_node::checks_by(&self.prepared, framework) {
+            if let Some(config) = Loader::of(&self.prepared, framework).checks_by {
                 let mut files = self.files_of(framework)?;
                 files.retain(|file| !config.compiles(file));
                 // It reports nothing in declarations, such as those of the packages that only tests import.

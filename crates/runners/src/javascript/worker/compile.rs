@@ -66,10 +66,15 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(context: &Context, flags: &NodeFlags, compiled: &[Utf8PathBuf]) -> Self {
+    pub fn new(
+        context: &Context,
+        flags: &NodeFlags,
+        compiled: &[Utf8PathBuf],
+        project: Option<&Utf8Path>,
+    ) -> Self {
         Self {
             context: context.clone(),
-            resolver: Resolver::new(&flags.conditions),
+            resolver: Resolver::with_tsconfig(&flags.conditions, project),
             loader: flags.loader,
             compiled: compiled.iter().filter_map(|path| Tsconfig::read(path)).collect(),
             modules: Memo::new(),
@@ -241,7 +246,10 @@ impl Compiler {
 
     /// Whether a name that `importer` takes from another file is only a type there.
     fn is_type(&self, importer: &Utf8Path, specifier: &str, name: &str, seen: &mut Vec<Utf8PathBuf>) -> bool {
-        let Some(path) = self.resolver.resolve(importer, specifier, Format::Module) else { return false };
+        let stem = specifier.strip_suffix(".js").unwrap_or(specifier);
+        let places = [specifier.into(), format!("{stem}.d.ts"), format!("{stem}/index.d.ts")];
+        let found = places.iter().find_map(|place| self.resolver.resolve(importer, place, Format::Module));
+        let Some(path) = found else { return false };
         if !needs_transpiling(&path) || seen.contains(&path) {
             return false;
         }

@@ -45,7 +45,7 @@ pub struct Starter {
 impl Starter {
     pub fn new(context: &Context, framework: Framework, launch: Launch, service: Service) -> Result<Self> {
         let Launch { mut env, node_flags, args } = launch;
-        let mut flags = NodeFlags::default();
+        let mut flags = NodeFlags { keeps_loader: service.keeps_loader, ..NodeFlags::default() };
         // A preload in NODE_OPTIONS would run once for a worker, and not once for each file.
         let options = env.get("NODE_OPTIONS").or(context.env.get("NODE_OPTIONS")).cloned();
         let options = options.or_else(|| std::env::var("NODE_OPTIONS").ok());

@@ -3,6 +3,7 @@
 use super::compile::Compiler;
 use crate::Context;
 use crate::javascript::detect::is_source;
+use crate::javascript::loader::Loader;
 use crate::javascript::script::NodeFlags;
 use crate::lock;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -42,7 +43,7 @@ enum Question {
     Call(Place),
     /// The line at a place in the source, with a mark.
     Frame(Place),
-    /// Whether a module is a TypeScript loader.
+    /// Whether a module is a TypeScript loader whose place muster takes.
     Loader {
         name: String,
     },
@@ -90,6 +91,8 @@ pub struct Service {
     pub has_typescript: bool,
     /// The tsconfigs whose output is not written, or not to be trusted.
     compiled: Vec<Utf8PathBuf>,
+    project: Option<Utf8PathBuf>,
+    pub(super) keeps_loader: bool,
     settings: Mutex<NodeFlags>,
     compiler: OnceLock<Compiler>,
     flags: OnceLock<Vec<String>>,
@@ -98,12 +101,14 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(context: &Context, compiled: Vec<Utf8PathBuf>) -> Self {
+    pub fn new(context: &Context, compiled: Vec<Utf8PathBuf>, loader: Loader) -> Self {
         let transpiled = |file: &String| needs_transpiling(Utf8Path::new(file)) && is_source(file);
         Self {
             has_typescript: context.workspace.tree.under("").iter().any(transpiled),
             context: context.clone(),
             compiled,
+            project: loader.project,
+            keeps_loader: loader.stays,
             settings: Mutex::default(),
             compiler: OnceLock::new(),
             flags: OnceLock::new(),
@@ -133,7 +138,9 @@ impl Service {
     }
 
     fn compiler(&self) -> &Compiler {
-        self.compiler.get_or_init(|| Compiler::new(&self.context, &lock(&self.settings), &self.compiled))
+        self.compiler.get_or_init(|| {
+            Compiler::new(&self.context, &lock(&self.settings), &self.compiled, self.project.as_deref())
+        })
     }
 
     /// Compiles ahead of a worker that loads every file, on a core that would stand idle meanwhile.
@@ -158,6 +165,7 @@ impl Service {
                 Ok(module) => json!(*module),
                 Err(error) => json!({ "error": error }),
             },
+            Question::Expect { .. } if self.keeps_loader => Value::Null,
             Question::Expect { paths } => {
                 self.expect(paths);
                 Value::Null
@@ -183,7 +191,7 @@ impl Service {
             Question::Loader { name } => {
                 let is_loader = NodeFlags::is_typescript_loader(&name);
                 lock(&self.settings).loader |= is_loader;
-                json!(is_loader)
+                json!(is_loader && !self.keeps_loader)
             }
             Question::Flags { flags } => json!(self.flags.set(flags).is_ok()),
             Question::Count { file, tests } => {
