@@ -117,3 +117,34 @@ fn what_ts_node_would_check_is_checked() {
         sandbox.json(&[]).code(i32::from(checks)).results(&results[..=usize::from(checks)]);
     }
 }
+
+#[test]
+fn errors_in_packages_count_only_for_the_scripts_own_tsc() {
+    let sandbox = on_node(
+        "20",
+        &[
+            ("package.json", r#"{"scripts": {"test": "mocha test/a.ts"}}"#),
+            (
+                "tsconfig.json",
+                r#"{"files": ["test/a.ts"], "compilerOptions": {"lib": ["es5"], "types": ["mocha"]}}"#,
+            ),
+            ("test/a.ts", "import type { N } from 'left'; it('a', () => { const n: N = 1; });"),
+            ("test/node_modules/left/index.d.ts", "export type N = number; export type M = Missing;"),
+            ("test/cases/tsconfig.json", "{}"),
+            ("test/cases/input.ts", "export const wrong: string = 1;"),
+        ],
+    );
+    sandbox.link("node_modules", tool("frameworks/mocha8/node_modules"));
+    let (passed, own) = (("test/a.ts::a", "passed"), ("test/a.ts::typecheck", "typecheck"));
+    let package = ("test/node_modules/left/index.d.ts::typecheck", "typecheck");
+    sandbox.json(&[]).code(0).results(&[passed]);
+    sandbox.edit("test/a.ts", "= 1", "= ''");
+    sandbox.json(&[]).code(1).results(&[passed, own]);
+    sandbox.edit("package.json", "mocha", "tsc --noEmit && mocha");
+    sandbox.json(&[]).code(1).results(&[passed, own, package]);
+
+    // This one hides the test's own.
+    sandbox.edit("package.json", "tsc --noEmit && ", "");
+    sandbox.edit("test/node_modules/left/index.d.ts", "Missing", "(");
+    sandbox.json(&[]).code(1).results(&[passed, package]);
+}

@@ -1,6 +1,6 @@
 //! One run of `tsc` over one tsconfig, unless its inputs are those of its last pass.
 
-use super::tsc::{self, Tsc};
+use super::tsc::{self, Diagnostic, Tsc};
 use crate::Context;
 use crate::javascript::files::normalize;
 use crate::javascript::package::{MANIFEST, installed};
@@ -9,7 +9,7 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use muster_files::{Digest, Key, Stamps, relative, write_atomically};
 use muster_model::{Kind, Location, Outcome};
-use muster_supervise::describe;
+use muster_supervise::{Finished, describe};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,8 +23,8 @@ pub struct Check {
     pub config: Tsconfig,
     /// Tests that the tsconfig leaves out.
     pub extra: Vec<Utf8PathBuf>,
-    /// Whether `.d.ts` files are taken on trust, whatever the tsconfig says.
-    pub trusting: bool,
+    /// Whether it stands in for a `tsc` step. If not, errors in installed packages are none of the project's.
+    pub scripted: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,7 +35,7 @@ struct Pass {
 
 impl Check {
     pub fn of(config: Tsconfig) -> Self {
-        Self { config, extra: vec![], trusting: false }
+        Self { config, extra: vec![], scripted: false }
     }
 
     pub fn run(&self, context: &Context, tsc: &Tsc, failures: &mut Failures) -> Result<()> {
@@ -52,17 +52,8 @@ impl Check {
         }
         let dir = cache.dir(&name)?;
         let project = self.project(&dir, tsc)?;
-        let mut command = tsc.command(context);
-        command.current_dir(context.root()).arg("-p").arg(&project).args(["--noEmit", "--listFiles"]);
-        if !tsc.is_before(4) {
-            command.args(["--incremental", "--tsBuildInfoFile"]).arg(dir.join("tsbuildinfo"));
-        }
-        if self.config.is_on("emitDeclarationOnly") {
-            command.args(["--emitDeclarationOnly", "false"]);
-        }
-        command.args(self.trusting.then_some("--skipLibCheck"));
         let started = SystemTime::now().duration_since(UNIX_EPOCH)?;
-        let finished = context.output(&command)?;
+        let finished = self.compile(context, tsc, &project, &dir)?;
         let output = String::from_utf8_lossy(&finished.stdout);
         let printed = tsc::read(&output);
         if finished.status.success() {
@@ -84,7 +75,8 @@ impl Check {
             let message = format!("tsc {}\n{}", describe(finished.status), finished.output());
             failures.insert(own.clone(), Outcome::failed(Kind::Typecheck, message));
         }
-        for error in printed.errors {
+        let has_own = !self.scripted && !printed.errors.iter().all(Diagnostic::is_in_package);
+        for error in printed.errors.into_iter().filter(|error| !(has_own && error.is_in_package())) {
             let place =
                 error.place.filter(|(file, ..)| !normalize(&context.root().join(file)).starts_with(&dir));
             let location = place.map(|(file, line, column)| {
@@ -99,6 +91,28 @@ impl Check {
             }
         }
         Ok(())
+    }
+
+    /// Errors in packages are not just passed over: after one of syntax, tsc looks for no others.
+    fn compile(&self, context: &Context, tsc: &Tsc, project: &Utf8Path, dir: &Utf8Path) -> Result<Finished> {
+        let run = |memory: &str, flags: &[&str]| {
+            let mut command = tsc.command(context);
+            command.current_dir(context.root()).arg("-p").arg(project).args(["--noEmit", "--listFiles"]);
+            if !tsc.is_before(4) {
+                command.args(["--incremental", "--tsBuildInfoFile"]).arg(dir.join(memory));
+            }
+            if self.config.is_on("emitDeclarationOnly") {
+                command.args(["--emitDeclarationOnly", "false"]);
+            }
+            context.output(command.args(flags))
+        };
+        let finished = run("tsbuildinfo", &[])?;
+        let output = String::from_utf8_lossy(&finished.stdout);
+        let errors = tsc::read(&output).errors;
+        match !self.scripted && !errors.is_empty() && errors.iter().all(Diagnostic::is_in_package) {
+            true => run("trusting.tsbuildinfo", &["--skipLibCheck"]),
+            false => Ok(finished),
+        }
     }
 
     /// The tsconfig to give `tsc`: the user's own where that will do, else one in `dir` that extends it.
@@ -146,7 +160,7 @@ impl Check {
     /// All that the verdict rests on: the files that were read, and what decides which files those are.
     fn key(&self, tsc: &Tsc, read: &[Utf8PathBuf], stamps: &mut Stamps) -> Digest {
         let mut key = Key::default();
-        key.add(&tsc.version).add([u8::from(self.trusting)]);
+        key.add(&tsc.version).add([u8::from(self.scripted)]);
         for root in self.config.sources().iter().chain(&self.extra) {
             key.add(root.as_str());
         }

@@ -6,7 +6,7 @@ mod tsc;
 pub use tsc::Tsc;
 
 use super::Framework;
-use super::detect::candidates;
+use super::detect::{candidates, has_test_name};
 use super::loader::Loader;
 use super::prepare::Prepared;
 use super::tsconfig::Tsconfig;
@@ -19,7 +19,7 @@ use muster_model::protocol::End;
 use muster_model::{Batch, Event, Kind, Outcome, Seat, SuiteKey, Test, Traits, id};
 use muster_settings::Settings;
 use muster_supervise::{Flow, Halt, Monitor, Worker};
-use muster_syntax::javascript::{Resolver, needs_transpiling};
+use muster_syntax::javascript::{Resolver, needs_transpiling, outline};
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
@@ -83,7 +83,9 @@ impl CheckSuite {
         }
         if project.runners.iter().any(|runner| runner != Framework::Node.name()) {
             let files = candidates(&context.workspace.tree, &project.root);
-            tests.extend(self.typed(files).map(|file| (file, false)));
+            // The others may be what the tests feed to the code, with a tsconfig each.
+            let (sure, others): (Vec<_>, Vec<_>) = self.typed(files).partition(|file| is_surely_test(file));
+            tests.extend(if sure.is_empty() { others } else { sure }.into_iter().map(|file| (file, false)));
         }
         Ok(tests)
     }
@@ -94,15 +96,13 @@ impl CheckSuite {
         let named =
             self.prepared.checked.iter().chain(self.prepared.compiled.iter().map(|config| &config.path));
         for config in named.filter_map(|path| Tsconfig::read(path)) {
-            checks.insert(config.path.clone(), Check::of(config));
+            checks.insert(config.path.clone(), Check { scripted: true, ..Check::of(config) });
         }
         for framework in [Framework::Node, Framework::Mocha].into_iter().filter(|&it| self.uses(it)) {
             if let Some(config) = Loader::of(&self.prepared, framework).checks_by {
                 let mut files = self.files_of(framework)?;
                 files.retain(|file| !config.compiles(file));
-                // It reports nothing in declarations, such as those of the packages that only tests import.
-                let own = Check { trusting: !files.is_empty(), ..Check::of(config) };
-                checks.entry(own.config.path.clone()).or_insert(own).extra.extend(files);
+                checks.entry(config.path.clone()).or_insert(Check::of(config)).extra.extend(files);
             }
         }
         Ok(checks)
@@ -148,6 +148,11 @@ impl CheckSuite {
             .and_then(|path| muster_files::relative(self.context.root(), &path))
             .unwrap_or("tsconfig.json".into())
     }
+}
+
+fn is_surely_test(file: &Utf8Path) -> bool {
+    let count = || Some(outline(file, &std::fs::read_to_string(file).ok()?).ok()?.tests);
+    has_test_name(file.as_str()) || file.as_str().contains(".spec.") || count() > Some(0)
 }
 
 fn entry(file: &str) -> String {

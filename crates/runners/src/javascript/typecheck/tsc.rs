@@ -55,6 +55,12 @@ pub struct Diagnostic<'a> {
     pub text: String,
 }
 
+impl Diagnostic<'_> {
+    pub fn is_in_package(&self) -> bool {
+        self.place.is_some_and(|(file, ..)| file.split('/').any(|folder| folder == "node_modules"))
+    }
+}
+
 pub fn read(output: &str) -> Printed<'_> {
     let mut printed = Printed::default();
     for line in output.lines().filter(|line| !line.is_empty()) {
