@@ -1,6 +1,6 @@
 //! muster takes the place of the script's TypeScript loader only with the same result.
 
-use super::on_node;
+use super::{on_each_node, on_node};
 use crate::sandbox::{Sandbox, tool};
 use serde_json::{Value, json};
 
@@ -94,4 +94,28 @@ fn a_type_from_a_declaration_file_can_be_exported_again() {
         ("src/sizes.d.ts", "export type Size = number;"),
     ];
     passes(&project(MOCHA, "import { n } from '../src';", "n === 1", &files));
+}
+
+#[test]
+fn what_is_imported_after_a_loader_is_found_by_its_rules() {
+    let test = "import test from 'node:test'; test('a', () => { (globalThis as any).greet(); });";
+    let files = [
+        (
+            "package.json",
+            r#"{"scripts": {"test": "node --import=tsx --import=left/register --test a.test.ts"}}"#,
+        ),
+        ("node_modules/left/register.js", "globalThis.greet = () => {};"),
+        ("a.test.ts", test),
+    ];
+    for sandbox in on_each_node(&files) {
+        sandbox.json(&[]).code(0).results(&[("a.test.ts::a", "passed")]);
+    }
+}
+
+#[test]
+fn a_loader_in_mochas_config_counts_though_code_was_loaded_before() {
+    let config = "try { require('optional'); } catch {}
+        module.exports = { 'node-option': ['import=tsx', 'import=./hook'] };";
+    let files = [(".mocharc.js", config), ("hook.js", "globalThis.hooked = true;")];
+    passes(&project("mocha test/a.ts", "", "'hooked' in globalThis", &files));
 }

@@ -178,6 +178,14 @@ fn the_projects_own_compiler_gets_the_source() {
     ]) {
         sandbox.json(&[]).code(0).results(&[("test/a.js::a", "passed"), ("test/b.ts::a", "passed")]);
     }
+
+    // The newest mocha requires even the files of a package of ES modules.
+    let [_, sandbox] = with_each_toolchain(&[
+        ("package.json", r#"{"type": "module", "scripts": {"test": "mocha -r ./hook.cjs"}}"#),
+        ("hook.cjs", hook),
+        ("test/a.js", "it('a', () => require('assert').equal(%one, 1));"),
+    ]);
+    sandbox.json(&[]).code(0).results(&[("test/a.js::a", "passed")]);
 }
 
 #[test]

@@ -233,10 +233,14 @@ function mapTraces() {
   };
 }
 
+/** Whether the project has changed how `require` loads such a file. @param {string} path */
+function isHooked(path) {
+  return Module._extensions[extname(path)] !== handlers[extname(path)] && !/\.m[jt]s$/.test(path);
+}
+
 /** @param {string} path */
 function isModule(path) {
-  const isHooked = Module._extensions[extname(path)] !== handlers[extname(path)] && !/\.m[jt]s$/.test(path);
-  if (isHooked && ask({ about: 'type', path }) !== 'module') return false;
+  if (isHooked(path) && ask({ about: 'type', path }) !== 'module') return false;
   if (TRANSPILED.test(path)) return compiled(path).format === 'module';
   if (/\.[cm]js$/.test(path)) return path.endsWith('.mjs');
   if (!path.endsWith('.js')) return false;
@@ -266,7 +270,7 @@ async function loadFile(path, main) {
 
 /** Loads what `--require` and `--import` name. There is a promise only where there is something to wait for. */
 function preload() {
-  const parent = `${process.cwd()}/`;
+  const parent = `${process.cwd()}/package.json`;
   for (const name of config.flags.requires) Module.createRequire(parent)(name);
   if (config.flags.imports.length === 0) return undefined;
   return (async () => {
@@ -305,4 +309,4 @@ function install() {
 /** @returns {Map<string, unknown>} */
 const moduleUrls = () => modules?.loadCache ?? new Map();
 
-module.exports = { moduleUrls, forget, install, isTranspiled: (/** @type {string} */ path) => transpiled.has(path), loadFile, preload };
+module.exports = { moduleUrls, forget, install, isHooked, isTranspiled: (/** @type {string} */ path) => transpiled.has(path), loadFile, preload };

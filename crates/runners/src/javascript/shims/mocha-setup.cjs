@@ -5,6 +5,7 @@ const { existsSync } = require('node:fs');
 const Module = /** @type {any} */ (require('node:module'));
 const { dirname, relative } = require('node:path');
 const { ask, config } = require('./channel.cjs');
+const { isHooked, loadFile } = require('./loader.cjs');
 
 const home = dirname(Module.createRequire(`${process.cwd()}/`).resolve('mocha/package.json'));
 
@@ -78,6 +79,12 @@ function findFiles(options) {
   return paths.filter((path) => !/\.d\.[cm]?ts$/.test(path)).map((path) => relative(config.root, path));
 }
 
+/** Whether a hook such as Babel's gets an ES module depends on the versions of mocha and Node. @param {string} path */
+function loadTests(path) {
+  if (!path.endsWith('.js') || !isHooked(path) || ask({ about: 'type', path }) !== 'module') return loadFile(path, false);
+  return part(existsSync(pathOf('esm-utils')) ? 'esm-utils' : 'nodejs/esm-utils').requireOrImport(path);
+}
+
 /** A new Mocha, with what `--require` brings. @param {Record<string, any>} options @returns {Promise<any>} */
 async function create(options) {
   const plugins = options.require.length > 0 ? await part('cli/run-helpers').handleRequires(options.require) : {};
@@ -87,4 +94,4 @@ async function create(options) {
   return new Mocha({ ...options, ...plugins, ...own, fullTrace: true }).cleanReferencesAfterRun(false);
 }
 
-module.exports = { create, findFiles, home, part, readOptions };
+module.exports = { create, findFiles, home, loadTests, part, readOptions };

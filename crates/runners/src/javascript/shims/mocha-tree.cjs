@@ -3,7 +3,7 @@
 
 const { config } = require('./channel.cjs');
 const { failure, loadFailure } = require('./failure.cjs');
-const { loadFile } = require('./loader.cjs');
+const { loadTests } = require('./mocha-setup.cjs');
 const { Names } = require('./session.cjs');
 
 /**
@@ -61,7 +61,7 @@ class Tree {
     const [tests, suites, before] = [root.tests.length, root.suites.length, shared()];
     const sizes = new Map([...HOOKS, 'tests', 'suites'].map((kind) => [kind, root[kind].length]));
     try {
-      root.emit('require', await loadFile(path, false), path, mocha);
+      root.emit('require', await loadTests(path), path, mocha);
       root.emit('post-require', globalThis, path, mocha);
     } catch (error) {
       this.faults.set(file, loadFailure(error));

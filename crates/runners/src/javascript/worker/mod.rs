@@ -76,7 +76,7 @@ impl Starter {
     pub fn start(&self, seat: Option<Seat>) -> Result<Peer> {
         let context = &self.context;
         let debug = context.settings().debug;
-        self.service.configure(&self.flags);
+        self.service.configure(self.flags.loader, Some(&self.flags.conditions));
         let mut command = context.command("node");
         command.envs(&self.env).arg("--expose-internals").args(&self.flags.passed);
         if debug && !self.flags.passed.iter().any(|flag| flag.starts_with("--inspect")) {

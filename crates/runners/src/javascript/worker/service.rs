@@ -94,7 +94,8 @@ pub struct Service {
     project: Option<Utf8PathBuf>,
     pub(super) keeps_loader: bool,
     settings: Mutex<NodeFlags>,
-    compiler: OnceLock<Compiler>,
+    /// Made anew when the settings change: a framework loads code before its config is known.
+    compiler: Mutex<Option<Arc<Compiler>>>,
     flags: OnceLock<Vec<String>>,
     learnt: Mutex<Value>,
     counts: Mutex<Vec<(String, u32)>>,
@@ -110,18 +111,22 @@ impl Service {
             project: loader.project,
             keeps_loader: loader.stays,
             settings: Mutex::default(),
-            compiler: OnceLock::new(),
+            compiler: Mutex::default(),
             flags: OnceLock::new(),
             learnt: Mutex::default(),
             counts: Mutex::default(),
         }
     }
 
-    /// Takes note of the flags that bear on loading. They count until the first file is compiled.
-    pub(super) fn configure(&self, flags: &NodeFlags) {
-        let mut settings = lock(&self.settings);
-        settings.loader |= flags.loader;
-        settings.conditions.clone_from(&flags.conditions);
+    /// Takes note of the flags that bear on loading.
+    pub(super) fn configure(&self, loader: bool, conditions: Option<&[String]>) {
+        let (mut compiler, mut settings) = (lock(&self.compiler), lock(&self.settings));
+        let before = settings.clone();
+        settings.loader |= loader;
+        if let Some(conditions) = conditions {
+            settings.conditions = conditions.into();
+        }
+        compiler.take_if(|_| *settings != before);
     }
 
     pub fn learnt(&self) -> Value {
@@ -137,10 +142,10 @@ impl Service {
         self.flags.get().map(Vec::as_slice)
     }
 
-    fn compiler(&self) -> &Compiler {
-        self.compiler.get_or_init(|| {
-            Compiler::new(&self.context, &lock(&self.settings), &self.compiled, self.project.as_deref())
-        })
+    fn compiler(&self) -> Arc<Compiler> {
+        let make =
+            || Compiler::new(&self.context, &lock(&self.settings), &self.compiled, self.project.as_deref());
+        lock(&self.compiler).get_or_insert_with(|| Arc::new(make())).clone()
     }
 
     /// Compiles ahead of a worker that loads every file, on a core that would stand idle meanwhile.
@@ -190,7 +195,7 @@ impl Service {
             }
             Question::Loader { name } => {
                 let is_loader = NodeFlags::is_typescript_loader(&name);
-                lock(&self.settings).loader |= is_loader;
+                self.configure(is_loader, None);
                 json!(is_loader && !self.keeps_loader)
             }
             Question::Flags { flags } => json!(self.flags.set(flags).is_ok()),
