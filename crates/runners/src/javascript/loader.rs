@@ -4,7 +4,7 @@
 use super::files::normalize;
 use super::prepare::Steps;
 use super::tsconfig::Tsconfig;
-use super::{Framework, configs};
+use super::{Framework, configs, coverage};
 use camino::Utf8PathBuf;
 use regex::Regex;
 use serde_json::Value;
@@ -20,7 +20,7 @@ static LENIENT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static PROJECT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
-        r#"(?:TS_NODE_PROJECT|TSX_TSCONFIG_PATH)["'\s=\]]+([^\s"';]+)|\s(?:-p|-P|--project)[ =](\S+\.json)"#,
+        r#"(?:TS_NODE_PROJECT|TSX_TSCONFIG_PATH)["'\s=\]]+(?:[\w.]+\(__dirname,\s*["'])?([^\s"';]+)|\s(?:-p|-P|--project)[ =](\S+\.json)"#,
     )
     .expect("it is valid")
 });
@@ -42,6 +42,7 @@ impl Loader {
     pub fn of(steps: &Steps, framework: Framework) -> Self {
         let Some(invocation) = steps.invocation(framework) else { return Self::default() };
         let mut text = invocation.line.clone();
+        text.extend(coverage::preloads(&steps.dir, &steps.package, invocation));
         if framework == Framework::Mocha {
             text.extend(configs::MOCHA.texts(&steps.dir, &steps.package, &invocation.args));
         }

@@ -298,3 +298,24 @@ fn node_gets_the_options_in_npmrc() {
     );
     sandbox.json(&[]).code(0).results(&[("app/a.test.js::holds", "passed")]);
 }
+
+#[test]
+fn what_nyc_would_load_first_is_loaded() {
+    let script = |line: &str| serde_json::json!({ "scripts": { "test": line } });
+    let mut with_table = script("nyc node --test");
+    with_table["nyc"] = serde_json::json!({ "require": ["./hook"] });
+    for package in
+        [script("nyc --require ./hook node --test"), script("nyc --nycrc-path n.yml node --test"), with_table]
+    {
+        let sandbox = on_node(
+            "20",
+            &[
+                ("package.json", &package.to_string()),
+                ("n.yml", "require:\n  - ./hook"),
+                ("hook.js", "globalThis.hooked = true;"),
+                ("a.test.js", &checking("globalThis.hooked")),
+            ],
+        );
+        sandbox.json(&[]).code(0).results(&[("a.test.js::holds", "passed")]);
+    }
+}

@@ -2,9 +2,9 @@
 
 use super::Steps;
 use crate::Context;
-use crate::javascript::Framework;
 use crate::javascript::package::MANIFEST;
 use crate::javascript::script::{NodeFlags, Word, join};
+use crate::javascript::{Framework, coverage};
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use muster_files::read_text;
@@ -78,6 +78,8 @@ impl Steps {
                 launch.env.insert(name.into(), value);
             }
             launch.node_flags = self.expand(context, "", &invocation.node_flags)?;
+            let preloads = coverage::preloads(&self.dir, &self.package, invocation);
+            launch.node_flags.splice(..0, preloads.iter().map(|name| format!("--require={name}")));
             let (flags, _) = NodeFlags::split(&invocation.args);
             launch.args = self.expand(
                 context,
