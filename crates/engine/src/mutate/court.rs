@@ -182,3 +182,41 @@ impl Drop for Court<'_> {
         self.clear_all();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use muster_supervise::Policy;
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    struct Unused;
+
+    impl Executor for Unused {
+        fn execute(&self, _: u32, _: &Batch, _: &mut dyn FnMut(Event)) {}
+        fn release(&self, _: u32, _: &mut dyn FnMut(Event)) {}
+    }
+
+    #[test]
+    fn a_spare_slot_works_only_while_another_waits() {
+        let supervisor = Supervisor::unstoppable(Policy::default()).unwrap();
+        let court = Court::new(&Unused, &supervisor, 1).with_spares(2);
+        let busy = |slot, _| {
+            std::thread::sleep(STANDBY);
+            slot
+        };
+        assert_eq!(court.across(3, busy), [0, 0, 0]);
+
+        let (done, awaited) = mpsc::channel();
+        let awaited = Mutex::new(awaited);
+        let slots = court.across(3, |slot, at| {
+            match at {
+                0 => court.idling(slot, || lock(&awaited).recv_timeout(Duration::from_secs(120))).unwrap(),
+                2 => done.send(()).unwrap(),
+                _ => {}
+            }
+            slot
+        });
+        assert_eq!(slots, [0, 1, 1]);
+    }
+}
