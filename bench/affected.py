@@ -35,7 +35,7 @@ def editing(file: Path, line: str, ending: str) -> Iterator[Callable[[], object]
 
 def forget(project: Path) -> None:
     """Drops the recorded passes, and keeps the caches that any earlier run leaves."""
-    for record in (project / ".muster/cache/affected").glob("?" * 32 + ".json"):
+    for record in (project / ".muster/cache/node_modules/affected").glob("?" * 32 + ".json"):
         record.unlink()
 
 
@@ -83,7 +83,7 @@ def main(bench: Bench) -> None:
 
     project, args = bench.corpus / "toolz", ["--", "--doctest-modules", "toolz"]
     if bench.wants("unchanged"):
-        shutil.rmtree(project / ".muster/cache/affected", ignore_errors=True)
+        shutil.rmtree(project / ".muster/cache/node_modules/affected", ignore_errors=True)
         command: Command = [project / ".venv/bin/python", "-m", "pytest", "--testmon", *args[1:]]
         # Its data file would count as a change to the workspace.
         env = {

@@ -59,7 +59,7 @@ def cost(bench: Bench, address: str, title: str, root: Path, files: int) -> None
     # The first also fills the workers' stores.
     for _ in range(bench.rounds + 1):
         measure(Side(title, [bench.muster, "run", "--cluster", address, "test/0/0.test.js"]), root)
-        seconds += json.loads((root / ".muster/cache/action-costs.json").read_text()).values()
+        seconds += json.loads((root / ".muster/cache/node_modules/action-costs.json").read_text()).values()
     print(f"\n{title}: {', '.join(f'{each:.2f}' for each in seconds)} s", flush=True)
 
 

@@ -86,7 +86,10 @@ def torment(bench: Bench, title: str, kills: int, scratch: Path) -> None:
         if verdicts(resumed) != verdicts(whole):
             sys.exit("the resumed run has other verdicts")
     measure(Side("muster", command, env), project)
-    left = [path.name for path in (*(scratch / "tmp").iterdir(), *project.glob(".muster/cache/scratch/*"))]
+    left = [
+        path.name
+        for path in (*(scratch / "tmp").iterdir(), *project.glob(".muster/cache/node_modules/scratch/*"))
+    ]
     print(f"{title}: {kills} kills; after the next run these are left: {left}", dict(states) or "")
 
 

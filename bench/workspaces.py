@@ -55,7 +55,7 @@ def generate(root: Path, bricks: int, projects: int) -> list[list[int]]:
 def five_projects(bench: Bench, root: Path) -> None:
     slices = generate(root, 16, 5)
     bench.ask(root, "test", ":all")
-    libraries = json.loads(next(root.glob(".muster/cache/clojure/*/classpath.json")).read_text())
+    libraries = json.loads(next(root.glob(".muster/cache/node_modules/clojure/*/classpath.json")).read_text())
     lines = []
     for held in slices:
         paths = [f"components/b{brick}/{side}" for brick in held for side in ("src", "test")]

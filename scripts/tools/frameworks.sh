@@ -12,4 +12,4 @@ install jest29 jest@29.7.0
 install jest30 jest@30.5.2
 install jest27 jest@27.5.1
 install mocha8 mocha@8.4.0 typescript@4.9.5 @types/mocha@10.0.10 ts-node@10.9.2 reflect-metadata@0.2.2
-install typescript54 typescript@5.4.5 @types/node@22.20.8
+install typescript54 typescript@5.4.5 prettier@3.9.5 @types/node@22.20.8

@@ -16,5 +16,5 @@ environment plain python3 pytest==9.2.0
 environment plugins python3 pytest==9.2.0 pytest-cov==7.1.0 pytest-xdist==3.9.0 pytest-asyncio==1.5.0 \
   pytest-django==4.14.0 django==5.2.20
 environment oldest "$dir/3.9/bin/python" pytest==7.0.1
-environment others python3 pytest==9.2.0 pytest-dependency==0.6.1 syrupy==8.0.2
+environment others python3 pytest==9.2.0 pytest-dependency==0.6.1 syrupy==8.0.2 flake8==7.5.0
 environment newest "$dir/3.15/bin/python" pytest==8.4.2

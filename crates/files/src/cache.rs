@@ -12,9 +12,14 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use tempfile::TempDir;
 
+/// Where a workspace's cache is. ESLint, Prettier and their like read hidden folders and no `.gitignore` but the
+/// root's, and would fail the project for muster's files. They all pass over a folder of this name.
+pub const CACHE: &str = ".muster/cache/node_modules";
+
 #[derive(Debug)]
 pub struct Cache {
-    state: Utf8PathBuf,
+    ignore: Utf8PathBuf,
+    base: Utf8PathBuf,
     writable: OnceLock<bool>,
     /// Stands in where the workspace is read-only or its disk is full.
     spare: OnceLock<io::Result<TempDir>>,
@@ -22,22 +27,22 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(workspace: &Utf8Path) -> Self {
-        Self { state: workspace.join(".muster"), writable: OnceLock::new(), spare: OnceLock::new() }
+        let (ignore, base) = (workspace.join(".muster/.gitignore"), workspace.join(CACHE));
+        Self { ignore, base, writable: OnceLock::new(), spare: OnceLock::new() }
     }
 
     fn prepare(&self) -> io::Result<()> {
-        fs::create_dir_all(self.state.join("cache"))?;
-        let ignore = self.state.join(".gitignore");
-        if !ignore.exists() {
-            write_atomically(&ignore, b"*\n")?;
+        fs::create_dir_all(&self.base)?;
+        if !self.ignore.exists() {
+            write_atomically(&self.ignore, b"*\n")?;
         }
-        tempfile::tempfile_in(self.state.join("cache"))?.write_all(&[0])
+        tempfile::tempfile_in(&self.base)?.write_all(&[0])
     }
 
     /// A folder of the cache that exists and can be written to.
     pub fn dir(&self, name: &str) -> io::Result<Utf8PathBuf> {
         let base = if *self.writable.get_or_init(|| self.prepare().is_ok()) {
-            self.state.join("cache")
+            self.base.clone()
         } else {
             let spare = self.spare.get_or_init(|| TempDir::with_prefix("muster-"));
             let spare = spare.as_ref().map_err(|error| io::Error::new(error.kind(), error.to_string()))?;
@@ -84,7 +89,7 @@ impl Cache {
 
     /// What [`Cache::save`] kept under this name, unless it is missing or damaged.
     pub fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.state.join("cache").join(name)).ok()?).ok()
+        serde_json::from_slice(&fs::read(self.base.join(name)).ok()?).ok()
     }
 
     /// Keeps a value as JSON under a relative path. Failing to costs only time, so it is no error.

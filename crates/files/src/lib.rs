@@ -13,7 +13,7 @@ mod tree;
 mod unlisted;
 mod walk;
 
-pub use cache::{Cache, write_atomically};
+pub use cache::{CACHE, Cache, write_atomically};
 pub use digest::{Digest, Key};
 pub use scratch::Scratch;
 pub use stamps::Stamps;

@@ -161,7 +161,7 @@ impl Packer<'_> {
             let files = walk(library, &|name| !portable::is_derived(name) && !is_private(name))?;
             files.iter().try_for_each(|file| self.add(file, false))?;
         }
-        let list = format!("{WORKSPACE}/.muster/cache/{name}");
+        let list = format!("{WORKSPACE}/{}/{name}", muster_files::CACHE);
         self.shipment.inputs.insert(list.clone(), Input::Bytes(serde_json::to_vec(libraries)?));
         self.layout.baked.push(list);
         Ok(())

@@ -155,7 +155,7 @@ fn nothing_is_forgotten_and_a_lost_record_runs_everything() {
     project.muster(&["run", "--affected"]).code(1).says("nonlocal");
     project.edit("shop.py", "nonlocal nothing", "return 0");
     project.muster(&["run", "--affected"]).code(0);
-    for entry in std::fs::read_dir(project.path(".muster/cache/affected"))
+    for entry in std::fs::read_dir(project.path(".muster/cache/node_modules/affected"))
         .unwrap()
         .flatten()
         .filter(|entry| entry.path().is_file())

@@ -166,7 +166,11 @@ fn programs_are_kept_until_any_of_their_inputs_changes() {
         ("base/base.go", "package base\nconst One = 1\n"),
     ]);
     let kept = || {
-        let found = sandbox.program("find").args([".muster/cache/go", "-name", "app.test"]).output().unwrap();
+        let found = sandbox
+            .program("find")
+            .args([".muster/cache/node_modules/go", "-name", "app.test"])
+            .output()
+            .unwrap();
         String::from_utf8(found.stdout).unwrap()
     };
     sandbox.json(&["run"]).code(0);

@@ -16,8 +16,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Mutex;
 use tempfile::TempDir;
 
+/// The last lines keep a project's linters off the copies in its cache.
 macro_rules! embed {
-    ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("shim/", $path)))),*] };
+    ($($path:literal),* $(,)?) => {
+        &[$(($path, concat!(include_str!(concat!("shim/", $path)), "# flake8: noqa\n# pylint: skip-file\n"))),*]
+    };
 }
 
 const FILES: &[(&str, &str)] = embed![

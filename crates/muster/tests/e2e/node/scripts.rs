@@ -1,6 +1,7 @@
 //! Every part of a package's `test` script is honoured.
 
 use super::on_node;
+use crate::sandbox::{Ran, tool};
 
 fn manifest(scripts: serde_json::Value) -> String {
     serde_json::json!({ "scripts": scripts }).to_string()
@@ -318,4 +319,27 @@ fn what_nyc_would_load_first_is_loaded() {
         );
         sandbox.json(&[]).code(0).results(&[("a.test.js::holds", "passed")]);
     }
+}
+
+#[test]
+fn the_projects_formatter_finds_none_of_musters_files() {
+    let sandbox = on_node(
+        "20",
+        &[
+            (
+                "package.json",
+                &manifest(serde_json::json!({ "test": "node --test a.test.ts && prettier --check ." })),
+            ),
+            (
+                "tsconfig.json",
+                r#"{"files": [], "compilerOptions": {"module": "nodenext", "skipLibCheck": true}}"#,
+            ),
+            ("a.test.ts", "import test from 'node:test'; test('holds', () => {});"),
+        ],
+    );
+    sandbox.link("node_modules", tool("frameworks/typescript54/node_modules"));
+    sandbox.muster(&["run", "--affected"]).code(1).says("[warn] a.test.ts").omits("[warn] .muster");
+    Ran::from(sandbox.program("node_modules/.bin/prettier").args(["--write", "*.*"]).output().unwrap())
+        .code(0);
+    sandbox.json(&[]).code(0).results(&[("a.test.ts::holds", "passed")]);
 }

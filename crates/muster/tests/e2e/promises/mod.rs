@@ -181,7 +181,10 @@ fn mutation_bears_an_exit_and_a_kill(dialect: Dialect) {
     assert_eq!(project.read(file), source);
     let falsehood = if file.ends_with(".py") { "False" } else { "false" };
     Mutants::judge(&project, &[&format!("{file}:1")]).are(&[(falsehood, "Killed")]);
-    assert_eq!(fs::read_dir(project.path(".muster/cache/scratch")).into_iter().flatten().count(), 0);
+    assert_eq!(
+        fs::read_dir(project.path(".muster/cache/node_modules/scratch")).into_iter().flatten().count(),
+        0
+    );
 }
 
 macro_rules! hold {

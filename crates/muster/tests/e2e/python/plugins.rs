@@ -1,4 +1,5 @@
 use super::{MEETING, notes, project};
+use crate::sandbox::Ran;
 
 #[test]
 fn coverage_is_that_of_all_workers_and_its_threshold_counts() {
@@ -162,4 +163,13 @@ fn async_tests_run() {
     sandbox
         .json(&["-j2"])
         .results(&[("test_a.py::test_passes", "passed"), ("test_a.py::test_fails", "assertion")]);
+}
+
+#[test]
+fn the_projects_linter_finds_none_of_musters_files() {
+    let sandbox = project("others", &[("test_a.py", "import os\n\n\ndef test_a():\n    pass\n")]);
+    sandbox.muster(&[]).code(0);
+    let linted =
+        sandbox.program(".venv/bin/python").args(["-m", "flake8", "--extend-exclude=.venv"]).output();
+    Ran::from(linted.unwrap()).says("test_a.py:1:1: F401").omits(".muster");
 }
