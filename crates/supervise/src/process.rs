@@ -46,6 +46,7 @@ pub(crate) enum Sign {
     /// The program has ended, and all that it wrote has been read.
     Exit(ExitStatus),
     Deadline,
+    /// The job has stopped, and all that the program wrote before has been read.
     Alarm,
 }
 
@@ -67,6 +68,7 @@ pub struct Process {
     pipes: [Option<File>; 2],
     socket: Option<UnixStream>,
     socket_ended: bool,
+    alarmed: bool,
     buffer: Box<[u8]>,
     /// What came in on the socket.
     pub(crate) inbox: Vec<u8>,
@@ -107,6 +109,7 @@ impl Process {
             pipes: [stdout.0, stderr.0],
             socket,
             socket_ended: false,
+            alarmed: false,
             buffer: vec![0; CHUNK].into(),
             inbox: Vec::new(),
             mark: if marked { format!("\x1e{:016x}", fastrand::u64(..)) } else { String::new() },
@@ -218,13 +221,14 @@ impl Process {
             });
             self.exit = Some(ExitStatus::from_raw(status));
             self.pid.into_iter().for_each(signals::remove_group);
+        } else if alarmed && std::mem::replace(&mut self.alarmed, true) {
+            return Sign::Alarm;
+        }
+        if ended || alarmed {
+            (0..CHUNKS_IN_A_PIPE).take_while(|_| self.read_socket()).count();
             self.drain(Stream::Stdout, output);
             self.drain(Stream::Stderr, output);
-            (0..CHUNKS_IN_A_PIPE).take_while(|_| self.read_socket()).count();
             return Sign::Activity;
-        }
-        if alarmed {
-            return Sign::Alarm;
         }
         let read = (socket && self.read_socket())
             | (stdout && self.read_pipe(Stream::Stdout, output))
@@ -346,5 +350,26 @@ pub fn describe(status: ExitStatus) -> String {
             None => format!("was killed by signal {signal}"),
         },
         None => format!("exited with code {}", status.code().unwrap_or_default()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::Write;
+
+    #[test]
+    fn what_came_before_an_alarm_is_read_and_what_comes_after_does_not_delay_it() {
+        let (mut process, far) = Process::wire(Wiring::Protocol, false).unwrap();
+        let (alarm, mut bell) = io::pipe().unwrap();
+        let (mut socket, mut printed) = (far.socket.as_ref().unwrap(), Vec::<u8>::new());
+        socket.write_all(b"result\n").unwrap();
+        rustix::io::write(&far.stdio[1], b"output").unwrap();
+        bell.write_all(b"!").unwrap();
+        let mut wait = || process.wait(None, Some(alarm.as_fd()), &mut |_, bytes| printed.extend(bytes));
+        assert!(matches!(wait(), Sign::Activity));
+        socket.write_all(b"late\n").unwrap();
+        assert!(matches!(wait(), Sign::Alarm));
+        assert_eq!((&process.inbox[..], &printed[..]), (&b"result\n"[..], &b"output"[..]));
     }
 }
