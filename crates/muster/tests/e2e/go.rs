@@ -101,6 +101,48 @@ fn after_a_panic_the_siblings_and_the_tests_beside_it_run() {
 }
 
 #[test]
+fn an_example_or_seed_that_ends_the_process_fails_alone() {
+    let tests = r#"
+        package shop
+
+        import ("fmt"; "log"; "runtime"; "testing")
+
+        func FuzzSeeds(f *testing.F) {
+            f.Add(0); f.Add(1)
+            f.Fuzz(func(_ *testing.T, n int) { _ = 1 / n })
+        }
+        func FuzzBody(*testing.F) { panic("no seeds") }
+        func Example_panics() {
+            panic("boom")
+            // Output: one
+        }
+        func Example_leaves() {
+            runtime.Goexit()
+            // Output: one
+        }
+        func Example_exits() {
+            log.Fatal("gone")
+            // Output: one
+        }
+        func Example_last() {
+            fmt.Println("one")
+            // Output: one
+        }
+    "#;
+    let ran = module(&[("shop_test.go", tests)]).json(&["run"]).results(&[
+        ("shop::FuzzSeeds", "crash"),
+        ("shop::FuzzSeeds::seed#0", "crash"),
+        ("shop::FuzzSeeds::seed#1", "passed"),
+        ("shop::FuzzBody", "crash"),
+        ("shop::Example_panics", "crash"),
+        ("shop::Example_leaves", "crash"),
+        ("shop::Example_exits", "crash"),
+        ("shop::Example_last", "passed"),
+    ]);
+    assert!(ran.text("shop::Example_panics", "message").starts_with("panic: boom"));
+}
+
+#[test]
 fn an_explicit_order_holds_and_coverage_is_merged() {
     let tests =
         "package shop\nimport \"testing\"\nfunc TestB(*testing.T) { b() }\nfunc TestA(*testing.T) { a() }";

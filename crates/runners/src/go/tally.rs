@@ -104,8 +104,13 @@ impl<'a> Tally<'a> {
         if !fits {
             return self.print(bytes, monitor);
         }
-        let above = self.failing.last().and_then(|(_, test)| test.parent.as_deref());
-        if !matches!(frame, Frame::End(name, Verdict::Fail) if above == Some(name)) {
+        let may_panic_yet = self.failing.last().is_some_and(|(failed, test)| match frame {
+            Frame::End(name, Verdict::Fail) => test.parent.as_deref() == Some(name),
+            // An example ends its report with this before it panics again.
+            Frame::Name("") => failed.starts_with("Example"),
+            _ => false,
+        });
+        if !may_panic_yet {
             self.settle(None, monitor);
         }
         self.latest = Tail::default();
