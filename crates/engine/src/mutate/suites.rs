@@ -149,6 +149,7 @@ pub fn failing(failures: &[TestResult]) -> Refusal {
         message += &format!("\nand {} more\n", failures.len() - FAILURES);
     }
     message += "\nMend them first. If `muster run` passes, they depend on the text of the source: leave them out \
-                with `exclude` under [test], or the file that they read with `exclude` under [mutate].";
+                with `exclude` under [test], or the file that they read with `exclude` under [mutate]. \
+                Where a `test` script runs whole and also lints, name its framework with `runner` under [test].";
     Refusal { code: exit::FAILED, message }
 }
